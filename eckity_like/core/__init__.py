@@ -1,0 +1,1 @@
+"""The abstract classes, batches and the one loop."""

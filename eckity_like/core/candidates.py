@@ -1,0 +1,114 @@
+"""The individuals that an algorithm asks to have scored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eckity_like.core.arrays import Array
+from eckity_like.core.batch import Batch
+from eckity_like.core.evaluator import Scores, keep_edits, read_scores
+from eckity_like.core.genomes import Genomes
+from eckity_like.core.interrupts import uninterrupted
+from eckity_like.core.noise import Verdict
+
+
+@dataclass
+class Tally:
+    """Running counts of evaluations, and of those that gave no finite fitness."""
+
+    evaluations: int = 0
+    failures: int = 0
+
+
+@dataclass
+class Request:
+    """Rows of one batch that need scores.
+
+    Attributes
+    ----------
+    index : int
+        Which subpopulation they belong to.
+    name : tuple
+        Names the random streams of this work.
+    """
+
+    index: int
+    batch: Batch
+    rows: Array
+    name: tuple[int | str, ...]
+    tally: Tally
+    verdict: Verdict
+
+    def genomes(self, rows: Array) -> Genomes:
+        """Return the genomes at some of the rows, given in order."""
+        return self.batch.genomes if len(rows) == len(self.batch) else self.batch.genomes.take(rows)
+
+    def record(self, rows: Array, scores: Scores, repeats: int = 1) -> None:
+        """Store and count the scores of some of the rows."""
+        batch, objectives = self.batch, scores.objectives
+        if objectives.shape[1] != 1:
+            raise ValueError(
+                f"The evaluator returned {objectives.shape[1]} values for one individual, but this algorithm "
+                "optimises one objective. Return one number."
+            )
+        with uninterrupted:
+            if scores.edits is not None:
+                positions, edited = scores.edits
+                batch.genomes = batch.genomes.put(rows[positions], edited)
+            batch.record(rows, objectives, scores.details)
+            self.tally.evaluations += len(rows) * repeats
+            self.tally.failures += len(rows) - int(np.count_nonzero(np.isfinite(objectives)))
+
+
+class Candidates(Sequence[Any]):
+    """What ``Algorithm.ask`` returns: a sequence of individuals to score, perhaps empty.
+
+    With several subpopulations, theirs follow one another.
+    """
+
+    def __init__(self, requests: list[Request]) -> None:
+        self.requests = requests
+        self.answered = False
+        self._lent: list[Any] | None = None
+
+    @property
+    def matrix(self) -> Array:
+        """For vectors, the genes as a read-only matrix with one row per individual."""
+        parts = [request.genomes(request.rows).for_batch_function() for request in self.requests]
+        if not all(isinstance(part, np.ndarray) and part.shape[1:] == parts[0].shape[1:] for part in parts):
+            raise TypeError("Only vectors of one length form a matrix. Iterate over the candidates instead.")
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def record(self, fitness: Any, author: object) -> None:
+        """Store one fitness per candidate, along with any edits made to the candidates."""
+        if not len(self):
+            return
+        fitness = list(fitness) if isinstance(fitness, Iterator) else fitness
+        try:
+            scores = read_scores(fitness, len(self), author, "tell")
+        except TypeError:
+            raise ValueError(
+                f"tell() needs {len(self)} fitness values, one for each candidate of the last ask(): "
+                "numbers or Evaluation objects."
+            ) from None
+        start = 0
+        for request in self.requests:
+            own = slice(start, start := start + len(request.rows))
+            part = Scores(scores.objectives[own], {name: values[own] for name, values in scores.details.items()})
+            if self._lent is not None:
+                keep_edits(part, request.genomes(request.rows), dict(enumerate(self._lent[own])), "The caller of ask()")
+            if len(request.rows):
+                request.record(request.rows, part)
+
+    def __len__(self) -> int:
+        return sum(len(request.rows) for request in self.requests)
+
+    def __getitem__(self, index: Any) -> Any:
+        if self._lent is None:
+            self._lent = [one for request in self.requests for one in request.batch.individuals(request.rows)]
+        return self._lent[index]
+
+    def __repr__(self) -> str:
+        return f"<Candidates: {len(self)} to evaluate>"

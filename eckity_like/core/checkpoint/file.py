@@ -1,0 +1,145 @@
+"""The checkpoint file: a ZIP archive of one JSON document and the arrays that it refers to."""
+
+import io
+import json
+import os
+import pickle
+import sys
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+FORMAT = "eckity_like checkpoint"
+VERSION = 1
+
+
+class CheckpointError(ValueError):
+    """Raised when a checkpoint cannot be used, or would be overwritten."""
+
+
+def write(path: Path, state: dict[str, Any], classes: Sequence[type]) -> None:
+    """Replace the file at ``path`` in one step, so that a crash or a full disk leaves the old one whole.
+
+    Parameters
+    ----------
+    state : dict
+        What JSON holds, with arrays anywhere in it. Only arrays of dtype object are pickled.
+    classes : sequence of type
+        The run's classes of individual. They are stored as their place in this list.
+    """
+    partial = partial_path(path)
+    try:
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+
+                def store(value: Any) -> Any:
+                    if isinstance(value, np.generic):
+                        return value.item()
+                    if not isinstance(value, np.ndarray):
+                        raise TypeError(f"A checkpointed attribute holds {value!r}: use arrays, or what JSON holds.")
+                    name = f"{len(archive.namelist())}.{'pickle' if value.dtype == object else 'npy'}"
+                    with archive.open(name, "w", force_zip64=True) as member:
+                        if value.dtype == object:
+                            _dump_objects((value.shape, value.ravel().tolist()), member, classes)
+                        else:
+                            np.save(member, value, allow_pickle=False)
+                    return {"$array": name}
+
+                archive.writestr(
+                    "state.json", json.dumps({"format": FORMAT, "version": VERSION, **state}, default=store)
+                )
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError as error:
+        error.add_note(f"The checkpoint could not be saved. Any earlier one at {path} is intact.")
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def partial_path(path: Path) -> Path:
+    """Return where a checkpoint is written before it takes its name."""
+    return path.with_name(path.name + ".partial")
+
+
+class Saved:
+    """A checkpoint that has been read and found whole. Nothing in it is unpickled until `state`.
+
+    Attributes
+    ----------
+    seed : int
+        The seed of its run.
+    setup : dict
+        The description of its algorithm.
+    """
+
+    def __init__(self, path: Path) -> None:
+        data = path.read_bytes()
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                self._members = {name: archive.read(name) for name in archive.namelist()}
+            header = json.loads(self._members["state.json"])
+            version = {FORMAT: header["version"]}[header["format"]]
+            if version <= VERSION:
+                self.seed, self.setup = header["run"]["seed"], header["setup"]
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise CheckpointError(
+                f"{path} is truncated, damaged or not a checkpoint. Restore it from a copy, or delete it to start again."
+            ) from error
+        if version > VERSION:
+            raise CheckpointError(
+                f"{path} is a version {version} checkpoint, and this eckity_like reads up to version {VERSION}. "
+                "Upgrade eckity_like."
+            )
+
+    def state(self, classes: Sequence[type]) -> dict[str, Any]:
+        """Return what was given to `write`, with individuals of the current run's ``classes``."""
+
+        def load(entry: dict[str, Any]) -> Any:
+            if "$array" not in entry:
+                return entry
+            member = io.BytesIO(self._members[entry["$array"]])
+            if entry["$array"].endswith(".npy"):
+                return np.load(member, allow_pickle=False)
+            shape, items = _Unpickler(member, classes).load()
+            return np.fromiter(items, object, len(items)).reshape(shape)
+
+        state: dict[str, Any] = json.loads(self._members["state.json"], object_hook=load)
+        return state
+
+
+def _dump_objects(value: Any, file: Any, classes: Sequence[type]) -> None:
+    import cloudpickle
+
+    numbers = {id(cls): number for number, cls in enumerate(classes)}
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, obj: Any) -> int | None:
+            return numbers.get(id(obj))
+
+        def reducer_override(self, obj: Any) -> Any:
+            # The script that resumes defines its classes again, and those are the ones to use.
+            named = isinstance(obj, (type, FunctionType)) and obj.__module__ == "__main__"
+            if named and getattr(sys.modules["__main__"], obj.__qualname__, None) is obj:
+                return NotImplemented
+            return super().reducer_override(obj)
+
+    try:
+        Pickler(file, protocol=5).dump(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise CheckpointError(f"An individual cannot be saved: {error}. Keep that object off individuals.") from error
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, classes: Sequence[type]) -> None:
+        super().__init__(file)
+        self.classes = classes
+
+    def persistent_load(self, pid: Any) -> Any:
+        return self.classes[pid]

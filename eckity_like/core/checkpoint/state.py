@@ -1,0 +1,88 @@
+"""A run's state as arrays and JSON, and back. This layout is version 1 of the format."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from eckity_like.core.batch import Batch
+from eckity_like.core.candidates import Tally
+from eckity_like.core.component import Component
+from eckity_like.core.noise import Verdict
+from eckity_like.core.run import Run
+
+_PLAIN = ("seed", "generation", "bred", "reported", "idle_generations", "seconds", "ever_finite", "best_index")
+
+
+def capture(run: Run, components: Sequence[Component]) -> dict[str, Any]:
+    """Return the state of a run and of its components."""
+    lanes = [
+        {
+            "verdict": asdict(lane.verdict),
+            "population": _from_batch(lane.subpopulation.batch),
+            "pending": _from_batch(lane.pending),
+            "repeats": _from_batch(lane.repeats),
+            "unseen": lane.unseen,
+            "fingerprints": lane.fingerprints,
+            "cache": lane.cache and {"keys": lane.cache.keys, "batch": _from_batch(lane.cache.batch)},
+        }
+        for lane in run.lanes
+    ]
+    return {
+        "run": {name: getattr(run, name) for name in _PLAIN},
+        "tally": asdict(run.tally),
+        "recorded": asdict(run.recorded),
+        "best": _from_batch(run.best),
+        "history": {name: np.array(values) for name, values in run.history.columns.items()},
+        "lanes": lanes,
+        "components": {
+            key: {name: getattr(part, name) for name in part.checkpointed_attributes}
+            for key, part in _stateful(components)
+        },
+    }
+
+
+def apply(state: dict[str, Any], run: Run, components: Sequence[Component]) -> None:
+    """Put a captured state into a run that has just been set up in the same way."""
+    vars(run).update({name: state["run"][name] for name in _PLAIN})
+    run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
+    run.history.columns = {name: values.tolist() for name, values in state["history"].items()}
+    run.best = _to_batch(state["best"], run.lanes[run.best_index].subpopulation.batch)
+    for lane, saved in zip(run.lanes, state["lanes"], strict=True):
+        like = lane.subpopulation.batch
+        lane.verdict = Verdict(**saved["verdict"])
+        lane.subpopulation.batch = _to_batch(saved["population"], like) or like
+        lane.pending, lane.repeats = _to_batch(saved["pending"], like), _to_batch(saved["repeats"], like)
+        lane.unseen, lane.fingerprints = saved["unseen"], saved["fingerprints"]
+        if lane.cache is not None:
+            lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], _to_batch(saved["cache"]["batch"], like)
+    for key, part in _stateful(components):
+        for name, value in state["components"].get(key, {}).items():
+            setattr(part, name, value)
+
+
+def _stateful(components: Sequence[Component]) -> Iterator[tuple[str, Component]]:
+    seen: Counter[str] = Counter()
+    for part in components:
+        if part.checkpointed_attributes:
+            seen[type(part).__name__] += 1
+            yield f"{type(part).__name__} {seen[type(part).__name__]}", part
+
+
+def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
+    if batch is None:
+        return None
+    return {
+        "genomes": batch.genomes.to_arrays(),
+        **{n: getattr(batch, n) for n in ("objectives", "evaluated", "details")},
+    }
+
+
+def _to_batch(saved: dict[str, Any] | None, like: Batch) -> Batch | None:
+    if saved is None:
+        return None
+    batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)
+    batch.objectives, batch.evaluated, batch.details = saved["objectives"], saved["evaluated"], saved["details"]
+    return batch

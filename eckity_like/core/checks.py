@@ -1,0 +1,74 @@
+"""Checks of parameter values, with errors that name the owner and the parameter."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def refuse(owner: object, name: str, wanted: str, value: Any) -> NoReturn:
+    """Raise the error for a parameter that holds ``value`` and should hold ``wanted``."""
+    raise ValueError(f"{type(owner).__name__}: {name} must be {wanted}, not {value!r}.")
+
+
+def check_integer(owner: object, name: str, minimum: int = 1, *, optional: bool = False) -> None:
+    """Refuse an attribute that is not an integer of at least ``minimum``."""
+    value = getattr(owner, name)
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        refuse(owner, name, f"an integer of at least {minimum}" + " or None" * optional, value)
+
+
+def check_number(
+    owner: object, name: str, low: float = -math.inf, high: float = math.inf, *, optional: bool = False
+) -> None:
+    """Refuse an attribute that is not a finite number in ``[low, high]``."""
+    value = getattr(owner, name)
+    if value is None and optional:
+        return
+    if not isinstance(value, Real) or not (low <= float(value) <= high and math.isfinite(value)):
+        wanted = f"a number from {low} to {high}"
+        if math.isinf(high):
+            wanted = "a finite number" + f" of at least {low}" * math.isfinite(low)
+        refuse(owner, name, wanted + " or None" * optional, value)
+
+
+def check_choice(owner: object, name: str, *choices: Any) -> None:
+    """Refuse an attribute that is not one of ``choices``."""
+    value = getattr(owner, name)
+    if not (value is None or np.isscalar(value)) or value not in choices:
+        refuse(owner, name, "one of " + ", ".join(map(repr, choices)), value)
+
+
+def check_callable(owner: object, *names: str) -> None:
+    """Refuse attributes that are neither callable nor None."""
+    for name in names:
+        value = getattr(owner, name)
+        if value is not None and not callable(value):
+            refuse(owner, name, "a function or None", value)
+
+
+def list_of(kind: type[T] | Any, owner: object, name: str, value: Any) -> list[T]:
+    """Turn None, one ``kind`` or several into a list, and refuse anything else."""
+    several = isinstance(value, Iterable) and not isinstance(value, (str, kind))
+    items = [] if value is None else list(value) if several else [value]
+    for item in items:
+        if isinstance(item, type) and issubclass(item, kind):
+            refuse(owner, name, f"given an instance, such as {item.__name__}(...)", item)
+        if not isinstance(item, kind):
+            refuse(owner, name, f"made of {kind.__name__} objects", item)
+    return items
+
+
+def as_shares(owner: object, name: str, weights: Any, count: int) -> list[float]:
+    """Scale ``count`` weights to sum to one."""
+    values = list(weights) if isinstance(weights, Iterable) else [weights]
+    valid = all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values)
+    if not valid or len(values) != count or sum(values) <= 0:
+        refuse(owner, name, f"weighted by {count} non-negative number(s) with a positive sum", weights)
+    return [value / sum(values) for value in values]

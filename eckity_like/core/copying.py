@@ -1,0 +1,94 @@
+"""Copying and comparing whatever users put on their individuals, without calling constructors."""
+
+import copy
+import io
+import pickle
+from types import BuiltinFunctionType, FunctionType, NoneType
+from typing import Any
+
+import numpy as np
+
+_IMMUTABLE = frozenset(
+    {int, float, bool, str, bytes, complex, NoneType, range, type, FunctionType, BuiltinFunctionType}
+    | {np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, np.bool_, np.str_}
+)
+_all_immutable = _IMMUTABLE.issuperset
+
+
+def copy_value(value: Any, memo: dict[int, Any]) -> Any:
+    """Do what ``copy.deepcopy`` does, at C speed for flat containers, which most genomes are."""
+    kind = type(value)
+    if kind in _IMMUTABLE:
+        return value
+    if id(value) in memo:
+        return memo[id(value)]
+    if kind is list:
+        twin = memo[id(value)] = value.copy()
+        if not _all_immutable(map(type, value)):
+            twin[:] = [copy_value(item, memo) for item in value]
+    elif kind is tuple and _all_immutable(map(type, value)):
+        twin = value
+    elif kind is dict and _all_immutable(map(type, value)):
+        twin = memo[id(value)] = {}
+        for key, item in value.items():
+            twin[key] = item if type(item) in _IMMUTABLE else copy_value(item, memo)
+    elif (kind is set and _all_immutable(map(type, value))) or (kind is np.ndarray and value.dtype != object):
+        twin = memo[id(value)] = value.copy()
+    else:
+        twin = copy.deepcopy(value, memo)
+    return twin
+
+
+def same_value(first: Any, second: Any) -> bool:
+    """Tell whether two values hold the same state. When in doubt, say no."""
+    pending, seen = [(first, second)], set()
+    while pending:
+        one, other = pending.pop()
+        if one is other or (id(one), id(other)) in seen:
+            continue
+        kind = type(one)
+        if kind is not type(other):
+            return False
+        seen.add((id(one), id(other)))
+        if kind in _IMMUTABLE or kind is set:
+            same = one == other
+        elif kind is list or kind is tuple:
+            same = len(one) == len(other)
+            if same and _all_immutable(map(type, one)) and _all_immutable(map(type, other)):
+                same = one == other
+            elif same:
+                pending.extend(zip(one, other, strict=True))
+        elif kind is dict:
+            same = one.keys() == other.keys()
+            pending.extend((item, other.get(key)) for key, item in one.items())
+        elif kind.__new__ is object.__new__ and hasattr(one, "__dict__") and not hasattr(kind, "__slots__"):
+            same = True
+            pending.append((vars(one), vars(other)))
+        else:
+            same = _same_pickle(one, other)
+        if not same:
+            return False
+    return True
+
+
+def state_bytes(value: Any) -> bytes:
+    """Serialise a value for comparison only. Classes and functions, local ones too, go by name."""
+    buffer = io.BytesIO()
+    _NamingPickler(buffer, protocol=5).dump(value)
+    return buffer.getvalue()
+
+
+class _NamingPickler(pickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, (type, FunctionType)) and obj is not str:
+            # Two lambdas or closures may share a name and still differ.
+            nameless = isinstance(obj, FunctionType) and "<" in obj.__qualname__
+            return str, (f"{obj.__qualname__} {id(obj) if nameless else ''}",)
+        return NotImplemented
+
+
+def _same_pickle(first: Any, second: Any) -> bool:
+    try:
+        return state_bytes(first) == state_bytes(second)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return False

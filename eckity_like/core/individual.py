@@ -1,0 +1,114 @@
+"""The base of everything that evolves."""
+
+import copy
+import itertools
+import reprlib
+from typing import Any, Self
+
+from eckity_like.core.copying import copy_value
+from eckity_like.core.fitness import SimpleFitness
+from eckity_like.core.ordering import beats
+
+# Attributes that describe an individual's place in a run, and are no part of its genome.
+BOOKKEEPING = frozenset({"fitness", "id"})
+
+_ids = itertools.count(1)
+
+
+class _OnFirstUse:
+    """An attribute that costs nothing until it is read: most individuals never need theirs."""
+
+    def __init__(self, name: str, make: Any) -> None:
+        self.name, self.make = name, make
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else vars(instance).setdefault(self.name, self.make())
+
+
+class Individual:
+    """A candidate solution. Subclass it and keep the genome in any attributes.
+
+    Parameters
+    ----------
+    fitness : SimpleFitness, optional
+        Its fitness holder. One is made if needed.
+
+    Attributes
+    ----------
+    id : int
+        A number unique to this object; each clone has its own.
+    """
+
+    fitness: Any = _OnFirstUse("fitness", SimpleFitness)
+    id: Any = _OnFirstUse("id", _ids.__next__)
+
+    def __init__(self, fitness: SimpleFitness | None = None) -> None:
+        if fitness is not None:
+            self.fitness = fitness
+
+    def clone(self) -> Self:
+        """Return a copy that shares nothing mutable with this individual, fitness included."""
+        cls = type(self)
+        if hasattr(cls, "__deepcopy__") or hasattr(cls, "__slots__") or cls.__new__ is not object.__new__:
+            twin = copy.deepcopy(self)
+            vars(twin).pop("id", None)
+            return twin
+        twin = object.__new__(cls)
+        memo = {id(self): twin}
+        state = twin.__dict__
+        for name, value in self.__dict__.items():
+            if name not in BOOKKEEPING:
+                state[name] = copy_value(value, memo)
+            elif name == "fitness":
+                state[name] = fitness = object.__new__(type(value))
+                fitness.__dict__ = value.__dict__.copy()
+        return twin
+
+    def get_pure_fitness(self) -> Any:
+        """Return the score that the evaluator gave."""
+        return self.fitness.get_pure_fitness()
+
+    def get_augmented_fitness(self) -> Any:
+        """Return the score made worse by any size penalty. This is what selection compares."""
+        penalty = self._size_penalty()
+        return self.get_pure_fitness() + (-penalty if self.fitness.higher_is_better else penalty)
+
+    def better_than(self, other: "Individual") -> bool:
+        """Tell whether this ranks strictly before ``other``: feasible first, NaN last."""
+        sign = -1 if self.fitness.higher_is_better else 1
+        return beats(
+            sign * self.get_augmented_fitness(),
+            self.fitness.violation,
+            sign * other.get_augmented_fitness(),
+            other.fitness.violation,
+        )
+
+    @property
+    def feasible(self) -> bool:
+        """Whether the evaluator reported no constraint violation."""
+        return self.fitness.violation == 0
+
+    def set_fitness_not_evaluated(self) -> None:
+        """Forget the score, so that the individual is evaluated again."""
+        self.fitness.set_not_evaluated()
+
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        """Run the solution. ``Algorithm.execute`` and ``predict`` call this on the best individual."""
+        raise NotImplementedError(f"{type(self).__name__} must define execute() to be run.")
+
+    def show(self) -> None:
+        """Print the individual."""
+        print(self)
+
+    def _size_penalty(self) -> float:
+        return 0.0
+
+    def _describe(self) -> list[str]:
+        return [f"{k}={reprlib.repr(v)}" for k, v in vars(self).items() if k not in BOOKKEEPING]
+
+    def __repr__(self) -> str:
+        parts = self._describe()
+        fitness = vars(self).get("fitness")
+        if isinstance(fitness, SimpleFitness) and fitness.is_fitness_evaluated():
+            parts += [f"fitness={fitness.fitness!r}"] + ["infeasible"] * (not self.feasible)
+        return f"{type(self).__name__}({', '.join(parts)})"

@@ -1,0 +1,47 @@
+"""Keeping Ctrl-C out of the few lines in which a run's state is half updated."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class _Uninterrupted(threading.local):
+    """A context that postpones Ctrl-C until it ends, while `postponable_interrupts` is in force."""
+
+    depth = 0
+    postponed = False
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1
+        if self.postponed and not self.depth:
+            self.postponed = False
+            raise KeyboardInterrupt
+
+
+uninterrupted = _Uninterrupted()
+
+
+def _on_interrupt(*_: object) -> None:
+    # A second Ctrl-C always gets through, in case a user's hook hangs in there.
+    if uninterrupted.depth and not uninterrupted.postponed:
+        uninterrupted.postponed = True
+    else:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def postponable_interrupts() -> Iterator[None]:
+    """Let `uninterrupted` work, unless the program has its own handler for Ctrl-C."""
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, _on_interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,91 @@
+"""What an algorithm shows of its run."""
+
+from typing import Any
+
+from eckity_like.core.batch import Batch
+from eckity_like.core.run import Run
+
+
+class NotRunError(ValueError, AttributeError):
+    """Raised when a result is read before there is one."""
+
+
+class Results:
+    """The fitted attributes of an algorithm, read from its run on demand."""
+
+    _run: Run | None = None
+    # If the run stopped within a generation: a copy of it that counts what was scored of that generation.
+    _cut_run: Run | None = None
+    _best_shown: tuple[Batch, Any] | None = None
+
+    @property
+    def best_of_run_(self) -> Any:
+        """The best individual ever seen. With a noisy fitness, the best of the latest generation."""
+        best = self._shown_run("best_of_run_").best
+        assert best is not None
+        if self._best_shown is None or self._best_shown[0] is not best:
+            self._best_shown = best, best.individual(0)
+        return self._best_shown[1]
+
+    @property
+    def best_of_gen(self) -> Any:
+        """The best individual of the current generation."""
+        run = self._shown_run("best_of_gen")
+        return _extreme([lane.subpopulation.get_best_individual() for lane in run.lanes], best=True)
+
+    @property
+    def worst_of_gen(self) -> Any:
+        """The worst individual of the current generation."""
+        run = self._shown_run("worst_of_gen")
+        return _extreme([lane.subpopulation.get_worst_individual() for lane in run.lanes], best=False)
+
+    @property
+    def generation_num(self) -> int:
+        """The number of the latest generation. The first is 0."""
+        run = self._cut_run or self._run
+        return 0 if run is None else max(run.generation, 0)
+
+    @property
+    def final_generation_(self) -> int:
+        """The number of the generation at which the run stopped."""
+        return self._shown_run("final_generation_").generation
+
+    @property
+    def n_evaluations_(self) -> int:
+        """The number of evaluations made. Reused scores do not count."""
+        return (self._run or self._shown_run("n_evaluations_")).tally.evaluations
+
+    @property
+    def history_(self) -> Any:
+        """A DataFrame with one row per generation, from 0."""
+        return self._shown_run("history_").history.to_frame()
+
+    @property
+    def random_seed_(self) -> int:
+        """The seed of the run, drawn for it if none was given. Pass it as ``random_seed`` to repeat the run."""
+        return (self._run or self._shown_run("random_seed_")).seed
+
+    @property
+    def noisy_(self) -> bool:
+        """Whether any evaluator is treated as noisy."""
+        return any(lane.verdict.noisy for lane in self._shown_run("noisy_").lanes)
+
+    def execute(self, *args: Any, **inputs: Any) -> Any:
+        """Run the best individual: a tree on the inputs given, while a vector returns its list."""
+        return self.best_of_run_.execute(*args, **inputs)
+
+    def _shown_run(self, name: str) -> Run:
+        run = self._cut_run or self._run
+        if run is None or run.best is None:
+            raise NotRunError(f"{type(self).__name__} has no {name} yet. Call evolve() first.")
+        return run
+
+
+def _extreme(individuals: list[Any], best: bool) -> Any:
+    chosen, *others = individuals
+    for other in others:
+        comparable = other.fitness.is_fitness_evaluated() and chosen.fitness.is_fitness_evaluated()
+        comparable = comparable and other.fitness.higher_is_better == chosen.fitness.higher_is_better
+        if comparable and (other.better_than(chosen) if best else chosen.better_than(other)):
+            chosen = other
+    return chosen

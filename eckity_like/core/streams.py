@@ -1,0 +1,126 @@
+"""Random streams that belong to a piece of work, not to whoever runs it."""
+
+import ctypes
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+
+class _Current(threading.local):
+    stream: "Stream | None" = None
+
+
+_current = _Current()
+
+
+class Stream:
+    """The generator behind ``self.rng``, positioned by a name such as ``(generation, "breed")``.
+
+    A position depends on the seed and the name alone, so a run needs no generator state to resume
+    and no agreement between workers. Inside ``with stream:`` it serves this thread's hooks.
+
+    Parameters
+    ----------
+    seed : int
+        The run's seed.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.used = False
+        self._name: tuple[Any, ...] = ()
+        self._generator: np.random.Generator | None = None
+        self._outer: list[Stream | None] = []
+
+    def at(self, *name: int | str, seed_globals: bool = False) -> "Stream":
+        """Move to the start of the stream ``name``, and on request seed ``random`` and ``numpy.random``."""
+        self._name = name
+        self.used = False
+        if seed_globals:
+            bits = self._hash(b"globals")
+            random.seed(bits >> 128)
+            np.random.seed(bits & 0xFFFFFFFF)
+        return self
+
+    @property
+    def generator(self) -> np.random.Generator:
+        """The generator, which is only positioned if someone asks for it."""
+        if self._generator is None:
+            self._generator = np.random.default_rng(0)
+        if not self.used:
+            self.used = True
+            state, increment = divmod(self._hash(b"rng"), 1 << 128)
+            self._generator.bit_generator.state = {
+                "bit_generator": "PCG64",
+                "state": {"state": state, "inc": increment | 1},
+                "has_uint32": 0,
+                "uinteger": 0,
+            }
+        return self._generator
+
+    def _hash(self, purpose: bytes) -> int:
+        # A SeedSequence does the same job in ten times as long, which a fast generation would notice.
+        text = repr((self.seed, self._name)).encode()
+        return int.from_bytes(blake2b(text, digest_size=32, person=purpose).digest())
+
+    def __enter__(self) -> "Stream":
+        self._outer.append(_current.stream)
+        _current.stream = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _current.stream = self._outer.pop()
+
+
+def fresh_seed() -> int:
+    """Draw a seed from the operating system."""
+    return int(np.random.SeedSequence().generate_state(1, np.uint64)[0] >> 1)
+
+
+def current_rng() -> np.random.Generator:
+    """Return the generator of the work in progress, or an unseeded one outside a run."""
+    if _current.stream is None:
+        _current.stream = Stream(fresh_seed())
+    return _current.stream.generator
+
+
+class CurrentRng:
+    """The ``rng`` attribute. It has no setter, so an object that assigns its own keeps it."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> np.random.Generator:
+        stream = _current.stream
+        return stream._generator if stream is not None and stream.used else current_rng()  # type: ignore[return-value]
+
+
+def global_position() -> tuple[bytes, bytes]:
+    """Return something that changes whenever ``random`` or ``numpy.random`` is drawn from."""
+    bits = np.random.get_bit_generator()
+    return _PYTHON_STATE.raw, _numpy_state(bits).raw if type(bits) is np.random.MT19937 else repr(bits.state).encode()
+
+
+# Both states are read where they lie. Asking for them takes 50 microseconds, a fifth of a fast generation.
+_PYTHON_STATE = (ctypes.c_char * (random.Random.__mro__[1].__basicsize__ - object.__basicsize__)).from_address(
+    id(random.seed.__self__) + object.__basicsize__  # type: ignore[attr-defined]
+)
+
+
+@lru_cache(maxsize=1)
+def _numpy_state(bits: np.random.MT19937) -> Any:
+    return (ctypes.c_char * (625 * 4)).from_address(bits.ctypes.state_address)
+
+
+@contextmanager
+def borrowed_globals() -> Iterator[None]:
+    """Hand the caller's ``random`` and ``numpy.random`` states back afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

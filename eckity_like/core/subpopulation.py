@@ -1,0 +1,313 @@
+"""Individuals of one kind, with the parts that make, vary and score them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.batch import Batch
+from eckity_like.core.checks import as_shares, check_integer, check_number, list_of, refuse
+from eckity_like.core.component import Component
+from eckity_like.core.creator import Creator
+from eckity_like.core.evaluator import FunctionEvaluator, SimpleIndividualEvaluator
+from eckity_like.core.genomes import Genomes, pack
+from eckity_like.core.history import finite_mean
+from eckity_like.core.loans import Loans
+from eckity_like.core.operator import GeneticOperator, vary
+from eckity_like.core.parameters import Parameterised
+from eckity_like.core.selection import SelectionMethod
+from eckity_like.core.streams import current_rng
+
+
+class Subpopulation(Parameterised):
+    """A group of individuals, and how they are created, selected, varied and scored.
+
+    Parameters
+    ----------
+    evaluator : SimpleIndividualEvaluator, callable or None
+        The fitness; a plain function takes one individual. None suits ``ask`` and ``tell``.
+    creators : Creator or list of Creator, optional
+        By default the evaluator's.
+    pcr : list of float, optional
+        The share of the first generation that each creator makes. By default equal shares.
+    operators_sequence : list of GeneticOperator, optional
+        Applied one after another. By default the first creator's.
+    selection_methods : list of SelectionMethod or of (SelectionMethod, weight), optional
+        Each chooses its share of the parents. By default the algorithm's.
+    elitism_rate : float, default=0.01
+        The share of the best that pass on unchanged. A positive rate keeps at least one.
+    population_size : int, optional
+        By default 200, or the number of ``individuals`` if that is more.
+    individuals : list, optional
+        Seeds for the first generation: individuals, lists of genes, or formulas as text.
+    higher_is_better : bool, optional
+        By default as the evaluator states, and otherwise False.
+
+    Examples
+    --------
+    >>> import eckity_like as ek
+    >>> ones = Subpopulation(lambda ind: sum(ind.vector), ek.GABitStringVectorCreator(20), higher_is_better=True)
+    """
+
+    # What the current run resolved the parameters to.
+    _loans: Loans | None = None
+    _evaluator: SimpleIndividualEvaluator | None = None
+    _creators: Sequence[Creator] = ()
+    _operators: list[GeneticOperator] | None = None
+    _selections: Sequence[tuple[SelectionMethod, float]] = ()
+    _direction: bool | None = None
+
+    def __init__(
+        self,
+        evaluator: SimpleIndividualEvaluator | Callable[[Any], Any] | None,
+        creators: Creator | Sequence[Creator] | None = None,
+        pcr: Sequence[float] | None = None,
+        operators_sequence: Sequence[GeneticOperator] | None = None,
+        selection_methods: Any = None,
+        elitism_rate: float = 0.01,
+        population_size: int | None = None,
+        individuals: Sequence[Any] | None = None,
+        higher_is_better: bool | None = None,
+    ) -> None:
+        self.evaluator = evaluator
+        self.creators = creators
+        self.pcr = pcr
+        self.operators_sequence = operators_sequence
+        self.selection_methods = selection_methods
+        self.elitism_rate = elitism_rate
+        self._given_population_size = population_size
+        self._given_individuals = individuals
+        self._given_higher_is_better = higher_is_better
+
+    @property
+    def population_size(self) -> int:
+        """The number of individuals."""
+        if self._given_population_size is not None:
+            return self._given_population_size
+        return max(200, 0 if self._given_individuals is None else len(self._given_individuals))
+
+    @population_size.setter
+    def population_size(self, size: int) -> None:
+        self._given_population_size = size
+
+    @property
+    def higher_is_better(self) -> bool:
+        """The direction of the fitness."""
+        return bool(self._given_higher_is_better if self._direction is None else self._direction)
+
+    @higher_is_better.setter
+    def higher_is_better(self, direction: bool) -> None:
+        self._given_higher_is_better, self._direction = direction, None
+
+    @property
+    def n_elite(self) -> int:
+        """The number of the best that pass on unchanged."""
+        return max(1, round(self.elitism_rate * self.population_size)) if self.elitism_rate > 0 else 0
+
+    @property
+    def individuals(self) -> Any:
+        """The current individuals; before a run, the seeds. Edits take effect, and clear the fitness."""
+        return self._given_individuals if self._loans is None else self._loans.everyone()
+
+    @individuals.setter
+    def individuals(self, individuals: Sequence[Any]) -> None:
+        if self._loans is None:
+            self._given_individuals = individuals
+        else:
+            self._loans.replace_everyone(individuals if isinstance(individuals, list) else list(individuals))
+
+    @property
+    def batch(self) -> Batch:
+        """The current individuals, as arrays."""
+        return self._lender().current()
+
+    @batch.setter
+    def batch(self, batch: Batch) -> None:
+        self._loans = Loans(batch)
+
+    def get_best_individual(self) -> Any:
+        """Return the best of the current individuals."""
+        return self._lender().one(int(self.batch.keys.argmin()))
+
+    def get_worst_individual(self) -> Any:
+        """Return the worst of the current individuals."""
+        return self._lender().one(int(self.batch.keys.argmax()))
+
+    def get_average_fitness(self) -> float:
+        """Return the mean of the finite pure fitness values, or NaN if there is none."""
+        return finite_mean(self.batch.objectives[:, 0])
+
+    def get_operators_sequence(self) -> list[GeneticOperator]:
+        """Return the operators, or the creator's defaults once a run has started."""
+        if self.operators_sequence is None:
+            return self._operators or []
+        if type(self.operators_sequence) is list:
+            return self.operators_sequence
+        return list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
+
+    def get_selection_methods(self) -> list[tuple[SelectionMethod, float]]:
+        """Return ``(selection, weight)`` pairs, or the algorithm's default once a run has started."""
+        given = self.selection_methods
+        if given is None:
+            return list(self._selections)
+        if type(given) is list and len(given) == 1 and isinstance(given[0], SelectionMethod):
+            return [(given[0], 1)]
+        lone_pair = isinstance(given, tuple) and len(given) == 2 and np.isscalar(given[1])
+        entries = given if isinstance(given, (list, tuple)) and not lone_pair else [given]
+        pairs = [entry if isinstance(entry, (list, tuple)) else (entry, 1) for entry in entries]
+        if not pairs or any(len(pair) != 2 for pair in pairs):
+            refuse(self, "selection_methods", "selections, or (selection, weight) pairs", given)
+        list_of(SelectionMethod, self, "selection_methods", [pair[0] for pair in pairs])
+        return [(selection, weight) for selection, weight in pairs]
+
+    def select_parents(self, count: int) -> Batch:
+        """Return ``count`` parents in random order, each selection method choosing its share."""
+        batch, pairs = self.batch, self.get_selection_methods()
+        if not pairs:
+            refuse(self, "selection_methods", "given, as this algorithm has no default", None)
+        if len(pairs) == 1:
+            return pairs[0][0].select_batch(batch, count)
+        rng = current_rng()
+        shares = as_shares(self, "selection_methods", [weight for _, weight in pairs], len(pairs))
+        counts = rng.multinomial(count, shares).tolist()
+        first, *rest = [pair[0].select_batch(batch, n) for pair, n in zip(pairs, counts, strict=True) if n]
+        return first.concatenate(*rest).take(rng.permutation(count))
+
+    def make_offspring(self, count: int) -> Batch:
+        """Select parents and apply the operators, and return ``count`` children."""
+        operators = self.get_operators_sequence()
+        # Breed whole groups, or a single child could never come of a crossover.
+        group = max([1, *[operator.arity for operator in operators]])
+        children = vary(self.select_parents(count + -count % group), operators)
+        return children if len(children) == count else children.take(np.arange(count))
+
+    @property
+    def active_evaluator(self) -> SimpleIndividualEvaluator:
+        """The evaluator of the current run, with a plain function wrapped."""
+        if self._evaluator is None:
+            raise ValueError("This Subpopulation has no evaluator. Give it one, or use ask() and tell(fitness).")
+        return self._evaluator
+
+    def components(self) -> list[Component]:
+        """Return the parts that create and breed in the current run."""
+        selections = [selection for selection, _ in self.get_selection_methods()]
+        return [*self._creators, *selections, *self.get_operators_sequence()]
+
+    def start_run(self, default_selection: SelectionMethod | None) -> None:
+        """Check the parameters, resolve the defaults and create the first generation."""
+        check_number(self, "elitism_rate", 0, 1)
+        check_integer(self, "population_size")
+        self._selections = [] if default_selection is None else [(default_selection, 1)]
+        pairs = self.get_selection_methods()
+        if pairs:
+            as_shares(self, "selection_methods", [weight for _, weight in pairs], len(pairs))
+        operators = list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
+        for part in (*(selection for selection, _ in pairs), *operators):
+            part.start_run()
+        self._start_evaluator(any(selection.needs_case_errors for selection, _ in pairs))
+        self._creators = self._resolve_creators()
+        for creator in self._creators:
+            if self._evaluator is not None:
+                creator.adapt_to_evaluator(self._evaluator)
+            creator.start_run()
+        genomes = self._first_genomes()
+        if self.operators_sequence is None:
+            self._operators = self._creators[0].default_operators(genomes)
+        for operator in self.get_operators_sequence():
+            operator.check_genomes(genomes)
+        self.batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
+
+    def forget_run(self) -> None:
+        """Return to the state before any run."""
+        self._loans = self._evaluator = self._operators = self._direction = None
+        self._creators = self._selections = ()
+
+    def _lender(self) -> Loans:
+        if self._loans is None:
+            raise ValueError("This Subpopulation has no individuals yet. Call evolve() or ask() first.")
+        return self._loans
+
+    def _start_evaluator(self, case_errors: bool) -> None:
+        evaluator = self.evaluator
+        if isinstance(evaluator, type):
+            refuse(self, "evaluator", f"an instance, such as {evaluator.__name__}(...)", evaluator)
+        if evaluator is not None and not isinstance(evaluator, SimpleIndividualEvaluator):
+            if not callable(evaluator):
+                refuse(self, "evaluator", "a SimpleIndividualEvaluator or a function of one individual", evaluator)
+            evaluator = FunctionEvaluator(evaluator)
+        self._evaluator, stated, given = evaluator, None, self._given_higher_is_better
+        if evaluator is not None:
+            evaluator.report_case_errors = case_errors
+            evaluator.start_run()
+            stated = evaluator.stated_direction()
+        if not (given is None or isinstance(given, (int, np.bool_))) or given not in (None, True, False):
+            refuse(self, "higher_is_better", "True, False or None", given)
+        if given is not None and stated is not None and given != stated:
+            raise ValueError(
+                f"The Subpopulation has higher_is_better={given}, but {'higher' if stated else 'lower'} is "
+                f"better for {evaluator!r}. Leave higher_is_better out, or give the evaluator another metric."
+            )
+        self._direction = bool(stated if given is None else given)
+
+    def _resolve_creators(self) -> list[Creator]:
+        creators = self._default_part("creators") if self.creators is None else self.creators
+        if creators is None and self._given_individuals is not None:
+            creators = _CopiesOf(self._given_individuals)
+        if not creators:
+            raise ValueError(
+                "The Subpopulation needs a creator, as its evaluator has no default one. "
+                "Pass one such as creators=GABitStringVectorCreator(length=100)."
+            )
+        return list_of(Creator, self, "creators", creators)
+
+    def _first_genomes(self) -> Genomes:
+        creators, size = self._creators, self.population_size
+        seeds = self._seeds()
+        weights = [1] * len(creators) if self.pcr is None else self.pcr
+        # One is made even if the seeds fill every place: it shows the rules that they must keep.
+        ends = np.rint(np.cumsum(as_shares(self, "pcr", weights, len(creators))) * max(size - len(seeds), 1))
+        counts = np.diff(ends, prepend=0).astype(int).tolist()
+        first, *rest = [c.create_genomes(n, self.higher_is_better) for c, n in zip(creators, counts, strict=True) if n]
+        genomes = first.concatenate(rest)
+        if not seeds:
+            return genomes
+        seeded = genomes.repack(seeds)
+        if invalid := seeded.first_invalid():
+            raise ValueError(f"Subpopulation: individuals[{invalid[0]}] is invalid: {invalid[1]}.")
+        return seeded.concatenate([genomes]).take(np.arange(size))
+
+    def _seeds(self) -> list[Any]:
+        given = [] if self._given_individuals is None else self._given_individuals
+        if isinstance(given, str) or not hasattr(given, "__len__"):
+            refuse(self, "individuals", "a list", given)
+        if len(given) > self.population_size:
+            refuse(self, "population_size", f"at least the {len(given)} individuals given", self.population_size)
+        seeds = []
+        for index, seed in enumerate(given):
+            try:
+                seeds.append(self._creators[0].as_seed(seed))
+            except ValueError as error:
+                raise ValueError(f"Subpopulation: individuals[{index}] is invalid: {error}") from None
+        return seeds
+
+    @override
+    def _default_part(self, name: str) -> Any:
+        if name == "creators" and isinstance(self.evaluator, SimpleIndividualEvaluator):
+            return self.evaluator.default_creator()
+        return None
+
+
+class _CopiesOf(Creator):
+    """Stands in for a creator where there are only seeds."""
+
+    def __init__(self, seeds: Sequence[Any]) -> None:
+        self.seeds = seeds
+
+    @override
+    def create_batch(self, n_individuals: int) -> Any:
+        return pack([self.seeds[index % len(self.seeds)].clone() for index in range(n_individuals)])
+
+    @override
+    def default_operators(self, genomes: Genomes) -> list[GeneticOperator]:
+        raise ValueError("A Subpopulation with no creator needs operators_sequence=[...].")

@@ -1,0 +1,88 @@
+"""Workers on a Dask cluster. Imported only when a user hands over a ``Client``."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from distributed import KilledWorker, WorkerPlugin, get_worker
+from overrides import override
+
+from eckity_like.core.genomes import Genomes
+from eckity_like.core.workers import shipping
+from eckity_like.core.workers.pools import Lost, Outcome, RemotePool, Task
+
+_PATIENCE_SECONDS = 30
+
+
+class _CargoPlugin(WorkerPlugin):
+    """Dask sends a plugin once to each worker, including those that join later."""
+
+    def __init__(self, token: str, data: bytes) -> None:
+        self.name, self.token, self.data = f"eckity_like-{token}", token, data
+
+    def setup(self, worker: Any) -> None:
+        shipping.unpack_cargo(self.token, self.data)
+
+    def teardown(self, worker: Any) -> None:
+        shipping.drop_cargo(self.token)
+
+
+class DaskPool(RemotePool):
+    """The workers of a Dask ``Client``. Dask itself reruns the tasks of one that dies."""
+
+    overhead = 5e-3
+
+    def __init__(
+        self, evaluators: Sequence[Any], samples: Sequence[Genomes], timeout: float | None, client: Any
+    ) -> None:
+        super().__init__(evaluators, samples, timeout)
+        self._client = client
+        self._executor = client.get_executor(pure=False)
+        self._plugin = _CargoPlugin(self._cargo.token, self._cargo_bytes)
+        self._counted = self._heard = -float("inf")
+        client.register_plugin(self._plugin)
+        self.refresh()
+
+    @override
+    def refresh(self) -> None:
+        self._heard = time.monotonic()
+        if self._heard - self._counted > 2:
+            self._counted = self._heard
+            self.n_workers = max(1, sum(self._client.nthreads().values()))
+
+    @override
+    def collect(self, seconds: float) -> list[tuple[Task, Outcome | Lost]]:
+        ended = super().collect(seconds)
+        if ended or time.monotonic() - self._heard > _PATIENCE_SECONDS:
+            if not ended and not self._client.nthreads():
+                warnings.warn("The Dask cluster has no workers. The run is waiting for one.", stacklevel=2)
+            self.refresh()
+        return ended
+
+    @override
+    def close(self) -> None:
+        super().close()
+        if self._client.status == "running":
+            self._client.unregister_worker_plugin(self._plugin.name)
+
+    @override
+    def _start(self, task: Task) -> Future[Any]:
+        return self._executor.submit(_evaluate, self._cargo.token, self._cargo.encode(task), self._allowance(task))
+
+    @override
+    def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
+        if isinstance(future.exception(), KilledWorker):
+            return Lost(final=True)
+        return shipping.read_reply(future.result()) or Lost(timed_out=True)
+
+
+def _evaluate(token: str, message: bytes, timeout: float | None) -> bytes:
+    worker = get_worker()
+    alone = worker.state.nthreads == 1
+    reply = shipping.serve(token, message, alone, timeout)
+    if reply is None:  # pushed out by other runs on this worker, or its first unpacking failed
+        worker.plugins[f"eckity_like-{token}"].setup(worker)
+        return _evaluate(token, message, timeout)
+    return reply

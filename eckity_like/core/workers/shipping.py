@@ -1,0 +1,130 @@
+"""Sending evaluators to other processes once, and small messages after that."""
+
+import io
+import os
+import pickle
+import threading
+import traceback
+import uuid
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+
+from eckity_like.core.genomes import Genomes
+from eckity_like.core.workers.tasks import Task, run_task, run_task_within
+
+# The cargo that this process holds, by token.
+_held: dict[str, "Cargo"] = {}
+_MOST_FOREIGN_CARGO = 4
+_unpacking = threading.Lock()
+
+
+class Cargo:
+    """A run's evaluators, and the classes, functions and constants that messages refer to by number.
+
+    Sent by value again, a notebook's class would come home as a copy and overwrite the original's methods.
+    """
+
+    def __init__(self, token: str, evaluators: Sequence[Any], shared: list[Any], home: bool) -> None:
+        self.token, self.evaluators, self.shared, self.home = token, evaluators, shared, home
+        self.numbers = {id(thing): number for number, thing in enumerate(shared)}
+        _held[token] = self
+
+    def encode(self, message: Any) -> bytes:
+        """Pickle a message for a process that holds this cargo."""
+        buffer = io.BytesIO()
+        _MessagePickler(buffer, self).dump(message)
+        return buffer.getvalue()
+
+
+def load_cargo(evaluators: Sequence[Any], samples: Sequence[Genomes]) -> tuple[Cargo, bytes]:
+    """Return a run's cargo, and its bytes for `unpack_cargo`."""
+    buffer = io.BytesIO()
+    pickler = _CargoPickler(buffer)
+    try:
+        pickler.dump((evaluators, samples))
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise TypeError(
+            f"The evaluator or an individual cannot be sent to worker processes: {error}. "
+            'Create that object inside the evaluation, or use executor="thread".'
+        ) from error
+    shared = [*pickler.code, *(thing for sample in samples for thing in sample.constant_parts())]
+    pickler.dump(shared)
+    return Cargo(uuid.uuid4().hex, evaluators, shared, home=True), buffer.getvalue()
+
+
+def unpack_cargo(token: str, data: bytes) -> None:
+    """Hold a run's cargo in this process."""
+    with _unpacking:
+        if token not in _held:
+            # A user's own pool outlives our runs, and tells us nothing when one ends.
+            for stale in [key for key, cargo in _held.items() if not cargo.home][:-_MOST_FOREIGN_CARGO]:
+                drop_cargo(stale)
+            unpickler = pickle.Unpickler(io.BytesIO(data))
+            evaluators, _ = unpickler.load()
+            Cargo(token, evaluators, unpickler.load(), home=False)
+
+
+def drop_cargo(token: str) -> None:
+    """Free a run's cargo in this process."""
+    _held.pop(token, None)
+
+
+class WorkerTracebackError(Exception):
+    """Carries the text of a traceback from another process, as the cause of its exception."""
+
+
+def serve(token: str, message: bytes, alone: bool, timeout: float | None) -> bytes | None:
+    """Run an encoded task in a worker, and return the encoded reply, or None if the cargo is missing."""
+    cargo = _held.get(token)
+    if cargo is None:
+        return None
+    try:
+        task: Task = pickle.loads(message)
+        evaluator, owns_globals = cargo.evaluators[task.evaluator], alone and not cargo.home
+        if timeout is None:
+            return cargo.encode(run_task(evaluator, task, owns_globals))
+        return cargo.encode(run_task_within(timeout, evaluator, task, owns_globals))
+    except Exception as error:
+        text = f'in process {os.getpid()}:\n"""\n{traceback.format_exc()}"""'
+        try:
+            pickle.loads(reply := cargo.encode((error, text)))
+        except Exception:  # an exception class with its own constructor often cannot be rebuilt
+            reply = cargo.encode((RuntimeError("".join(traceback.format_exception_only(error)).strip()), text))
+        return reply
+
+
+def read_reply(reply: bytes) -> Any:
+    """Return the outcome in a worker's reply, or raise its exception."""
+    outcome = pickle.loads(reply)
+    if isinstance(outcome, tuple):
+        raise outcome[0] from WorkerTracebackError(outcome[1])
+    return outcome
+
+
+def _look_up(token: str, number: int) -> Any:
+    return _held[token].shared[number]
+
+
+class _CargoPickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.code: list[Any] = []
+
+    def reducer_override(self, obj: Any) -> Any:
+        reduced = super().reducer_override(obj)
+        if reduced is not NotImplemented and isinstance(obj, (type, FunctionType)):
+            self.code.append(obj)
+        return reduced
+
+
+class _MessagePickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, cargo: Cargo) -> None:
+        super().__init__(file)
+        self.cargo = cargo
+
+    def reducer_override(self, obj: Any) -> Any:
+        number = self.cargo.numbers.get(id(obj))
+        return super().reducer_override(obj) if number is None else (_look_up, (self.cargo.token, number))
