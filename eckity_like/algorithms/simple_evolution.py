@@ -1,0 +1,108 @@
+"""The genetic algorithm, on any genome."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from overrides import override
+
+from eckity_like.algorithms.breeders import SimpleBreeder
+from eckity_like.core.algorithm import Algorithm
+from eckity_like.core.batch import Batch
+from eckity_like.core.breeder import Breeder
+from eckity_like.core.checks import refuse
+from eckity_like.core.component import Component, bad_result
+from eckity_like.core.options import KeywordOnlyOptions
+from eckity_like.core.population import Population
+from eckity_like.core.population_evaluator import SimplePopulationEvaluator
+from eckity_like.core.selection import SelectionMethod
+from eckity_like.core.statistics import Statistics
+from eckity_like.core.subpopulation import Subpopulation
+from eckity_like.core.termination import TerminationChecker
+from eckity_like.selection.ranked import TournamentSelection
+
+_DEFAULT_BREEDER = SimpleBreeder()
+
+
+class SimpleEvolution(Algorithm):
+    """Select, vary, evaluate and repeat: a genetic algorithm on vectors, genetic programming on trees.
+
+    Several subpopulations evolve side by side, without mixing.
+
+    Parameters
+    ----------
+    population : Subpopulation, list of Subpopulation or Population
+        What evolves. The default selection is a tournament of four.
+    breeder : Breeder, optional
+        How a generation is replaced. By default `SimpleBreeder`.
+    statistics, population_evaluator, max_generation, termination_checker, executor, max_workers, random_seed, **options
+        The run keywords of `Algorithm`.
+
+    Examples
+    --------
+    >>> import eckity_like as ek
+    >>> ones = ek.Subpopulation(lambda ind: sum(ind.vector), ek.GABitStringVectorCreator(20), higher_is_better=True)
+    >>> SimpleEvolution(ones, max_generation=20, random_seed=0).evolve().best_of_run_.get_pure_fitness()
+    20.0
+    """
+
+    def __init__(
+        self,
+        population: Subpopulation | Sequence[Subpopulation] | Population,
+        statistics: Statistics | Sequence[Statistics] | None = None,
+        breeder: Breeder | None = None,
+        population_evaluator: SimplePopulationEvaluator | None = None,
+        max_generation: int | None = None,
+        termination_checker: TerminationChecker | Sequence[TerminationChecker] | None = None,
+        executor: Any = None,
+        max_workers: int | None = None,
+        random_seed: int | None = None,
+        **options: Unpack[KeywordOnlyOptions],
+    ) -> None:
+        super().__init__(
+            population,
+            statistics=statistics,
+            population_evaluator=population_evaluator,
+            max_generation=max_generation,
+            termination_checker=termination_checker,
+            executor=executor,
+            max_workers=max_workers,
+            random_seed=random_seed,
+            **options,
+        )
+        self.breeder = breeder
+
+    @override
+    def start_search(self) -> None:
+        if not isinstance(self._breeder, Breeder):
+            refuse(self, "breeder", "a Breeder", self.breeder)
+        self._breeder.start_run()
+        for subpopulation in self.population.sub_populations:
+            self._breeder.check_subpopulation(subpopulation)
+
+    @override
+    def propose(self) -> Sequence[Batch]:
+        return self._breeder.breed_population(self.population)
+
+    @override
+    def accept(self, contenders: Sequence[Batch]) -> Sequence[Batch]:
+        survivors = list(map(self._breeder.choose_survivors, self.population.sub_populations, contenders))
+        for batch in survivors:
+            if not isinstance(batch, Batch) or not len(batch):
+                raise bad_result(self._breeder, "choose_survivors", "a Batch with individuals in it", repr(batch))
+        return survivors
+
+    @override
+    def default_selection(self) -> SelectionMethod | None:
+        return TournamentSelection()
+
+    @override
+    def default_generations(self) -> int:
+        return round(super().default_generations() / self._breeder.turnover(self.population.sub_populations[0]))
+
+    @override
+    def search_components(self) -> list[Component]:
+        return [*super().search_components(), self._breeder]
+
+    @property
+    def _breeder(self) -> Breeder:
+        return _DEFAULT_BREEDER if self.breeder is None else self.breeder

@@ -1,0 +1,1 @@
+"""The genomes, each with its creators and operators."""

@@ -1,0 +1,1 @@
+"""Bit, integer, float and permutation vectors."""

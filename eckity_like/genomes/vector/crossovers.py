@@ -1,0 +1,201 @@
+"""Crossovers that keep each gene at its position."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array, distinct_below
+from eckity_like.core.checks import check_integer, check_number
+from eckity_like.genomes.vector.operator import VectorOperator, clipped
+from eckity_like.genomes.vector.storage import VectorGenomes
+
+
+class VectorKPointsCrossover(VectorOperator):
+    """Cuts the parents at ``k`` places and exchanges every other segment.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a group is crossed.
+    arity : int, default=2
+        The number of parents. With more than two, each takes the segments of the next.
+    k : int, default=1
+        The number of distinct cuts, fewer than the number of genes.
+    events : list of str, optional
+        Names of further events that it may publish.
+    """
+
+    k: int = 1
+    arity: int = 2
+
+    def __init__(
+        self, probability: float = 1.0, arity: int = 2, k: int = 1, events: Sequence[str] | None = None
+    ) -> None:
+        super().__init__(probability, arity, events)
+        self.k = k
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_integer(self, "arity", 2)
+        check_integer(self, "k")
+
+    @override
+    def check_genomes(self, genomes: Any) -> None:
+        super().check_genomes(genomes)
+        if isinstance(genomes, VectorGenomes) and self.k >= genomes.length:
+            self._refuse(f"cannot make k={self.k} cuts in {genomes.length} gene(s). Lower k, or use UniformCrossover")
+
+    @override
+    def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
+        length = genomes.length
+        cuts = distinct_below(self.rng, length - 1, len(genes) // self.arity, self.k)
+        masks = _after_cut(length)
+        after = masks.take(cuts.T, axis=0) if masks.flags.c_contiguous else masks[cuts.T]
+        exchanged = after[0]
+        for cut in range(1, self.k):
+            exchanged ^= after[cut]
+        return _exchange(genes, exchanged, self.arity)
+
+
+class UniformCrossover(VectorOperator):
+    """Exchanges each gene between two parents with a fixed chance.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a pair is crossed.
+    probability_for_each : float, default=0.5
+        The chance that one gene is exchanged.
+    """
+
+    arity: int = 2
+    _fixed_arity = 2
+
+    def __init__(self, probability: float = 1.0, probability_for_each: float = 0.5) -> None:
+        self.probability = probability
+        self.probability_for_each = probability_for_each
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "probability_for_each", 0, 1)
+
+    @override
+    def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
+        shape, count = (len(genes) // 2, genomes.length), genes.size // 2
+        if self.probability_for_each != 0.5:
+            return _exchange(genes, self.rng.random(shape) < self.probability_for_each, 2)
+        words = self.rng.bit_generator.random_raw(count // 64 + 1).astype("<u8", copy=False)
+        return _exchange(genes, np.unpackbits(words.view(np.uint8), count=count).view(bool).reshape(shape), 2)
+
+
+class BlendCrossover(VectorOperator):
+    """BLX-alpha: draws each float gene uniformly from the parents' interval, widened on both sides.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a pair is crossed.
+    alpha : float, default=0.5
+        The widening on each side, as a share of the distance between the parents.
+    """
+
+    arity: int = 2
+    _fixed_arity = 2
+    _kinds = "f"
+
+    def __init__(self, probability: float = 1.0, alpha: float = 0.5) -> None:
+        self.probability = probability
+        self.alpha = alpha
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "alpha", 0)
+
+    @override
+    def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
+        shares = self.rng.uniform(-self.alpha, 1 + self.alpha, (len(genes) // 2, genomes.length))
+        return _move_together(genes, shares, genomes)
+
+
+class SimulatedBinaryCrossover(VectorOperator):
+    """SBX: spreads two float children about their parents' mean, as one-point crossover spreads bits.
+
+    The two children then exchange each crossed gene with chance 0.5. Genes are clipped to their bounds.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a pair is crossed.
+    eta : float, default=15.0
+        The larger it is, the nearer children stay to their parents.
+    probability_for_each : float, default=0.5
+        The chance that one gene is crossed.
+    """
+
+    arity: int = 2
+    _fixed_arity = 2
+    _kinds = "f"
+
+    def __init__(self, probability: float = 1.0, eta: float = 15.0, probability_for_each: float = 0.5) -> None:
+        self.probability = probability
+        self.eta = eta
+        self.probability_for_each = probability_for_each
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "eta", 0)
+        check_number(self, "probability_for_each", 0, 1)
+
+    @override
+    def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
+        rng, shares = self.rng, np.zeros((len(genes) // 2, genomes.length))
+        crossed = (rng.random(shares.size) < self.probability_for_each).nonzero()[0]
+        draws, sides = rng.random((2, len(crossed)))
+        spread = np.where(draws <= 0.5, 2 * draws, 0.5 / (1 - draws)) ** (1 / (self.eta + 1))
+        shares.ravel()[crossed] = 0.5 + np.copysign(0.5 * spread, sides - 0.5)
+        return _move_together(genes, shares, genomes)
+
+
+@lru_cache(maxsize=8)
+def _after_cut(length: int) -> Array:
+    """Return a matrix whose row c is true after position c: copying a mask beats computing it."""
+    # A large one stays an overlapping view of 2 * length bytes.
+    masks: Array = np.ndarray((length, length), bool, bytes(length) + b"\1" * length, length - 1, (-1, 1))
+    return masks.copy() if length <= 256 else masks
+
+
+def _exchange(genes: Array, exchanged: Array, arity: int) -> Array:
+    """Give each member of a group the next member's genes where the group's mask is true."""
+    partners = genes.take(_next_in_group(len(genes), arity), axis=0)
+    exchanged = exchanged.repeat(arity, axis=0)
+    if genes.dtype == object:
+        return np.where(exchanged, partners, genes)
+    # Bit arithmetic has no branches to mispredict, and is many times as fast as numpy.where.
+    own, result = (genes, partners) if genes.dtype.kind != "f" else (genes.view(np.int64), partners.view(np.int64))
+    result ^= own
+    result *= exchanged.view(np.uint8)
+    result ^= own
+    return partners
+
+
+@lru_cache(maxsize=128)
+def _next_in_group(count: int, arity: int) -> Array:
+    rows = np.arange(1, count + 1)
+    rows[arity - 1 :: arity] -= arity
+    return rows
+
+
+def _move_together(genes: Array, shares: Array, genomes: VectorGenomes) -> Array:
+    """Move each of a pair the given share of the way to the other."""
+    step = shares * (genes[1::2] - genes[::2])
+    children = genes.copy()
+    children[::2] += step
+    children[1::2] -= step
+    return clipped(children, genomes)

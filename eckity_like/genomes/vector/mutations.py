@@ -1,0 +1,314 @@
+"""Mutations that give some genes new values: one implementation, and its ready-made forms."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array, distinct_below, successes
+from eckity_like.core.checks import check_callable, check_integer, check_number
+from eckity_like.core.component import chosen_hook
+from eckity_like.core.genomes import Genomes, pack
+from eckity_like.core.operator import FailableOperator, GeneticOperator
+from eckity_like.core.parameters import is_ours
+from eckity_like.genomes.vector.individuals import PermutationVector, Vector
+from eckity_like.genomes.vector.operator import VectorOperator, clipped
+from eckity_like.genomes.vector.storage import VectorGenomes
+
+Events = Sequence[str] | None
+
+
+class VectorNPointMutation(VectorOperator, FailableOperator):
+    """Gives ``n`` distinct genes new values, by default drawn uniformly within their bounds.
+
+    Parameters
+    ----------
+    n : int or None, default=1
+        The number of positions. None means all of them.
+    probability : float, default=1.0
+        The chance that a group is mutated.
+    arity : int, default=1
+        The number of individuals in a group.
+    cell_selector : callable, optional
+        ``cell_selector(vector)`` returns the positions.
+    mut_val_getter : callable, optional
+        ``mut_val_getter(vector, index)`` returns a new value.
+    success_checker : callable, optional
+        ``success_checker(old, new)`` says whether to accept a mutant. One out of bounds never is.
+    events : list of str, optional
+        Names of further events that it may publish.
+    attempts : int, default=5
+        The most tries, after which the group stays as it was.
+    probability_for_each : float or None, default=1.0
+        The chance that each of the positions is changed. None means one of them on average.
+    """
+
+    n: int | None = 1
+    probability_for_each: float | None = 1.0
+    cell_selector: Any = None
+    mut_val_getter: Any = None
+    success_checker: Any = None
+
+    def __init__(
+        self,
+        n: int | None = 1,
+        probability: float = 1.0,
+        arity: int = 1,
+        cell_selector: Callable[[Any], Sequence[int]] | None = None,
+        mut_val_getter: Callable[[Any, int], Any] | None = None,
+        success_checker: Callable[[Any, Any], bool] | None = None,
+        events: Events = None,
+        attempts: int = 5,
+        probability_for_each: float | None = 1.0,
+    ) -> None:
+        super().__init__(probability, arity, events, attempts)
+        self.n = n
+        self.cell_selector = cell_selector
+        self.mut_val_getter = mut_val_getter
+        self.success_checker = success_checker
+        self.probability_for_each = probability_for_each
+
+    def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
+        """Return values in place of the genes ``old``, which stand in ``columns``."""
+        return uniform_genes(self.rng, genomes.low[columns], genomes.high[columns], old.dtype.kind != "f")
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_integer(self, "n", optional=True)
+        check_number(self, "probability_for_each", 0, 1, optional=True)
+        check_callable(self, "cell_selector", "mut_val_getter", "success_checker")
+
+    @property
+    def _needs_bounds(self) -> bool:  # type: ignore[override]
+        return self.mut_val_getter is None and type(self).new_values is VectorNPointMutation.new_values
+
+    @override
+    def check_genomes(self, genomes: Any) -> None:
+        if not isinstance(genomes, VectorGenomes):
+            return super().check_genomes(genomes)
+        if self.cell_selector is None and (self.n or 0) > genomes.length:
+            self._refuse(f"cannot choose n={self.n} distinct positions among {genomes.length} genes. Lower n")
+        if issubclass(genomes.individual_type, PermutationVector) or not self._has_own_values(genomes.individual_type):
+            super().check_genomes(genomes)
+
+    @override
+    def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
+        cells = self._cells(*genes.shape)
+        mutants = genes.copy()
+        mutants.put(cells, self.new_values(genes.take(cells), cells % genomes.length, genomes))
+        return mutants
+
+    @override
+    def attempt_operator(self, payload: Any, attempt_num: int) -> tuple[bool, Any]:
+        if not self._calls_back(type(payload[0])):
+            return True, GeneticOperator.apply(self, payload)
+        for mutant in payload:
+            old = mutant.clone()
+            genomes: Any = None if self._has_own_values(type(old)) else pack([old])
+            for index in self.cell_selector(old) if self.cell_selector else self._cells(1, old.size()).tolist():
+                if genomes is not None:
+                    value = self.new_values(genomes.genes[0, [index]], np.array([index]), genomes).item()
+                elif self.mut_val_getter is not None:
+                    value = self.mut_val_getter(mutant, index)
+                else:
+                    value = mutant.get_random_number_in_bounds(index)
+                mutant.set_cell_value(index, value)
+            mutant.set_fitness_not_evaluated()
+            if pack([mutant]).first_invalid() or (self.success_checker and not self.success_checker(old, mutant)):
+                return False, payload
+        return True, payload
+
+    @override
+    def _works_in_batches(self, genomes: Genomes) -> bool:
+        plain = type(genomes) is VectorGenomes and not self._calls_back(genomes.individual_type)
+        # attempt_operator, defined here, serves the callbacks. Only a user's override should outrank the batch hook.
+        hook, owner = chosen_hook(self, "apply_batch", "apply", "attempt_operator", "on_fail")
+        return plain and (hook == "apply_batch" or is_ours(owner))
+
+    def _has_own_values(self, cls: type[Vector]) -> bool:
+        """Tell whether the user's code supplies the new values."""
+        return self.mut_val_getter is not None or (self._needs_bounds and not is_ours(cls.get_random_number_in_bounds))
+
+    def _calls_back(self, cls: type[Vector]) -> bool:
+        return bool(self.cell_selector or self.success_checker or self._has_own_values(cls))
+
+    def _cells(self, n_rows: int, length: int) -> Array:
+        """Choose what to change, as positions in the flattened matrix."""
+        n = min(self.n or length, length)
+        chance = 1 / max(n, 1) if self.probability_for_each is None else self.probability_for_each
+        chosen = successes(self.rng, n_rows * n, chance)
+        if n == length:
+            return chosen
+        return chosen // n * length + distinct_below(self.rng, length, n_rows, n).ravel()[chosen]
+
+
+class BitStringVectorNFlipMutation(VectorNPointMutation):
+    """Picks ``n`` distinct bits and flips each with ``probability_for_each``. See `VectorNPointMutation`."""
+
+    _kinds = "ui"
+
+    def __init__(
+        self,
+        probability: float = 1.0,
+        arity: int = 1,
+        events: Events = None,
+        probability_for_each: float | None = 0.2,
+        n: int | None = 1,
+    ) -> None:
+        super().__init__(n, probability, arity, events=events, probability_for_each=probability_for_each)
+
+    @override
+    def check_genomes(self, genomes: Any) -> None:
+        super().check_genomes(genomes)
+        if isinstance(genomes, VectorGenomes) and not (np.all(genomes.low == 0) and np.all(genomes.high == 1)):
+            self._refuse(f"needs genes with bounds (0, 1), not {genomes.bounds}. Use IntVectorNPointMutation")
+
+    @override
+    def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
+        return old ^ 1
+
+
+class BitStringVectorFlipMutation(BitStringVectorNFlipMutation):
+    """Flips one bit. See `VectorNPointMutation`."""
+
+    def __init__(self, probability: float = 1.0, arity: int = 1, events: Events = None) -> None:
+        super().__init__(probability, arity, events, probability_for_each=1.0)
+
+
+class IntVectorNPointMutation(VectorNPointMutation):
+    """Draws ``n`` distinct integer genes anew within their bounds. See `VectorNPointMutation`."""
+
+    _kinds = "ui"
+
+    def __init__(self, probability: float = 1.0, arity: int = 1, events: Events = None, n: int | None = 1) -> None:
+        super().__init__(n, probability, arity, events=events)
+
+
+class IntVectorOnePointMutation(VectorNPointMutation):
+    """Draws every integer gene anew with ``probability_for_each``. See `VectorNPointMutation`."""
+
+    _kinds = "ui"
+
+    def __init__(
+        self, probability: float = 0.5, arity: int = 1, events: Events = None, probability_for_each: float | None = 0.1
+    ) -> None:
+        super().__init__(None, probability, arity, events=events, probability_for_each=probability_for_each)
+
+
+class FloatVectorUniformNPointMutation(VectorNPointMutation):
+    """Draws ``n`` distinct float genes anew within their bounds. See `VectorNPointMutation`."""
+
+    _kinds = "f"
+
+    def __init__(self, n: int | None = 1, probability: float = 1.0, arity: int = 1, events: Events = None) -> None:
+        super().__init__(n, probability, arity, events=events)
+
+
+class FloatVectorUniformOnePointMutation(FloatVectorUniformNPointMutation):
+    """Draws one float gene anew within its bounds. See `VectorNPointMutation`."""
+
+    def __init__(self, probability: float = 1.0, arity: int = 1, events: Events = None) -> None:
+        super().__init__(1, probability, arity, events)
+
+
+class FloatVectorGaussNPointMutation(VectorNPointMutation):
+    """Adds normal noise of mean ``mu`` and deviation ``sigma`` to ``n`` distinct float genes.
+
+    A step that leaves the bounds is drawn again, up to ``attempts`` draws in all, and then clipped.
+    See `VectorNPointMutation` for the other parameters.
+    """
+
+    _kinds = "f"
+
+    def __init__(
+        self,
+        n: int | None = 1,
+        probability: float = 1.0,
+        arity: int = 1,
+        mu: float = 0.0,
+        sigma: float = 1.0,
+        events: Events = None,
+        attempts: int = 5,
+    ) -> None:
+        super().__init__(n, probability, arity, events=events, attempts=attempts)
+        self.mu = mu
+        self.sigma = sigma
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "mu")
+        check_number(self, "sigma", 0)
+
+    @override
+    def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
+        new = old + self.rng.normal(self.mu, self.sigma, len(old))
+        for _ in range(self.attempts - 1):
+            outside = (clipped(new, genomes, columns) != new).nonzero()[0]
+            if not len(outside):
+                return new
+            new[outside] = old[outside] + self.rng.normal(self.mu, self.sigma, len(outside))
+        return clipped(new, genomes, columns)
+
+
+class FloatVectorGaussOnePointMutation(FloatVectorGaussNPointMutation):
+    """Adds normal noise to one float gene. See `FloatVectorGaussNPointMutation`."""
+
+    def __init__(
+        self,
+        probability: float = 1.0,
+        arity: int = 1,
+        mu: float = 0.0,
+        sigma: float = 1.0,
+        events: Events = None,
+        attempts: int = 5,
+    ) -> None:
+        super().__init__(1, probability, arity, mu, sigma, events, attempts)
+
+
+class PolynomialMutation(VectorNPointMutation):
+    """Deb's polynomial mutation of float genes: mostly small steps, scaled to the bounds and within them.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that an individual is mutated.
+    eta : float, default=20.0
+        The larger it is, the smaller the steps.
+    probability_for_each : float, optional
+        The chance that one gene is changed. By default one over the length.
+    """
+
+    _kinds = "f"
+    _needs_bounds = True
+
+    def __init__(self, probability: float = 1.0, eta: float = 20.0, probability_for_each: float | None = None) -> None:
+        super().__init__(None, probability, probability_for_each=probability_for_each)
+        self.eta = eta
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "eta", 0)
+
+    @override
+    def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
+        low, high, power = genomes.low[columns], genomes.high[columns], self.eta + 1
+        span = np.where(high > low, high - low, 1)
+        draws = self.rng.uniform(-1, 1, len(old))
+        room = np.where(draws < 0, old - low, high - old) / span
+        step = 1 - (1 - np.abs(draws) * (1 - (1 - room) ** power)) ** (1 / power)
+        return clipped(old + np.copysign(step, draws) * span, genomes, columns)
+
+    @override
+    def _has_own_values(self, cls: type[Vector]) -> bool:
+        return False
+
+
+def uniform_genes(rng: np.random.Generator, low: Any, high: Any, integers: bool, shape: Any = None) -> Array:
+    """Draw genes uniformly within bounds, both ends included for integers."""
+    if integers:
+        return np.asarray(rng.integers(low, high, shape, endpoint=True))
+    return np.asarray(rng.uniform(low, high, shape))
