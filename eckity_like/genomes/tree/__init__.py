@@ -1,0 +1,1 @@
+"""Expression trees, untyped or strongly typed."""

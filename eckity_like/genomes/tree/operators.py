@@ -1,0 +1,277 @@
+"""Crossover and mutation of trees. All keep types and the size limit."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array, random_below
+from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.operator import GeneticOperator
+from eckity_like.genomes.tree import kernels
+from eckity_like.genomes.tree.storage import TreeGenomes
+from eckity_like.programs.machine import RETURNS
+
+_ANY_SIZE = 1 << 40
+
+
+class _Forest:
+    """A batch of trees, ready for choosing nodes and replacing subtrees. Nodes are numbered across the batch."""
+
+    def __init__(self, genomes: TreeGenomes, rng: np.random.Generator) -> None:
+        self.genomes, self.rng = genomes, rng
+        self.grower, self.symbols = genomes.tree_rules.grower, genomes.tree_rules.primitives.table
+        self.firsts, self.ends = genomes.offsets[:-1], genomes.offsets[1:]
+        # How many nodes each tree may still gain.
+        self.room = self.grower.max_size - (self.ends - self.firsts)
+        self.sizes = np.empty(len(genomes.codes), np.int64)
+        kernels.subtree_sizes(genomes.codes, self.symbols, self.sizes)
+
+    def types(self, nodes: Array) -> Array:
+        return self.symbols[self.genomes.codes[nodes], RETURNS]
+
+    def starts(self, nodes: Array) -> Array:
+        return np.asarray(nodes + 1 - self.sizes[nodes])
+
+    def pick(
+        self,
+        first: Array,
+        end: Array,
+        kind: Any = -1,
+        least: Any = 1,
+        most: Any = _ANY_SIZE,
+        inner: float | None = None,
+    ) -> Array:
+        """Pick a fitting node from each range, or -1."""
+        queries, picked = np.empty((len(first), 5), np.int64), np.empty(len(first), np.int64)
+        for column, value in enumerate((first, end, kind, least, most)):
+            queries[:, column] = value
+        draws, chance = self.rng.random((len(first), 2)), -1.0 if inner is None else float(inner)
+        kernels.pick_nodes(self.genomes.codes, self.sizes, self.symbols, queries, draws, chance, picked)
+        return picked
+
+    def replace(self, nodes: Array, starts: Array, ends: Array, more: tuple[Array, Array] | None = None) -> TreeGenomes:
+        """In each tree, put a run of nodes in place of the subtree at a node. A node of -1 leaves it as it is."""
+        cut = nodes >= 0
+        runs = np.empty((2, len(nodes), 3), np.int64)
+        runs[0, :, 0], runs[1, :, 0] = self.firsts, np.where(cut, self.starts(nodes), self.ends)
+        runs[0, :, 1], runs[1, :, 1] = starts * cut, ends * cut
+        runs[0, :, 2], runs[1, :, 2] = np.where(cut, nodes + 1, self.ends), self.ends
+        return self.genomes.assemble(runs[0], runs[1], more)
+
+    def regrow(self, nodes: Array, full_depth: int, most_depth: int, most_nodes: Array) -> TreeGenomes:
+        """Replace the subtree at each node by a random one, where one of its type fits ``most_nodes``."""
+        types = self.types(nodes)
+        fits = (nodes >= 0) & (self.grower.smallest(types) <= most_nodes)
+        codes, values, offsets = self.grower.grow(self.rng, types[fits], full_depth, most_depth, most_nodes[fits])
+        runs = np.zeros((2, len(nodes)), np.int64)
+        runs[0, fits], runs[1, fits] = offsets[:-1], offsets[1:]
+        runs += len(self.sizes)
+        return self.replace(np.where(fits, nodes, -1), runs[0], runs[1], (codes, values))
+
+
+class TreeOperator(GeneticOperator):
+    """An operator on whole batches of trees."""
+
+    @override
+    def check_genomes(self, genomes: Any) -> None:
+        if not isinstance(genomes, TreeGenomes):
+            raise ValueError(f"{type(self).__name__} works on trees, not on {type(genomes[0]).__name__} individuals.")
+
+
+class SubtreeCrossover(TreeOperator):
+    """Exchanges a random subtree of one parent for one of the same type from the other.
+
+    The second is drawn among those that keep both children within ``max_size``. If there is none, the
+    pair stays as it is.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a group is crossed.
+    arity : int, default=2
+        The number of parents. With more than two, each is crossed with the next in turn.
+    events : list of str, optional
+        Names of further events that it may publish.
+    inner_probability : float, optional
+        The chance of cutting at a function rather than a leaf. By default every node is equally likely.
+    """
+
+    arity: int = 2
+    inner_probability: float | None = None
+
+    def __init__(
+        self,
+        probability: float = 1.0,
+        arity: int = 2,
+        events: Sequence[str] | None = None,
+        inner_probability: float | None = None,
+    ) -> None:
+        super().__init__(probability, arity, events)
+        self.inner_probability = inner_probability
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_integer(self, "arity", 2)
+        check_number(self, "inner_probability", 0, 1, optional=True)
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        for member in range(self.arity - 1):
+            forest = _Forest(genomes, self.rng)
+            left, right = slice(member, None, self.arity), slice(member + 1, None, self.arity)
+            given = forest.pick(forest.firsts[left], forest.ends[left], inner=self.inner_probability)
+            least, most = forest.sizes[given] - forest.room[right], forest.sizes[given] + forest.room[left]
+            taken = forest.pick(
+                forest.firsts[right], forest.ends[right], forest.types(given), least, most, self.inner_probability
+            )
+            nodes, donors = np.full((2, len(genomes)), -1)
+            nodes[left], nodes[right] = np.where(taken >= 0, given, -1), taken
+            donors[left], donors[right] = taken, given
+            genomes = forest.replace(nodes, forest.starts(donors), donors + 1)
+        return genomes
+
+
+class SubtreeMutation(TreeOperator):
+    """Replaces a random subtree by a newly grown one of the same type.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a group is mutated.
+    arity : int, default=1
+        The number of trees in a group.
+    init_depth : (int, int), default=(0, 3)
+        The least and the most depth of the new subtree, as far as ``max_size`` allows.
+    events : list of str, optional
+        Names of further events that it may publish.
+    """
+
+    init_depth: tuple[int, int] = (0, 3)
+
+    def __init__(
+        self,
+        probability: float = 1.0,
+        arity: int = 1,
+        init_depth: tuple[int, int] = (0, 3),
+        events: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(probability, arity, events)
+        self.init_depth = init_depth
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_depths(self)
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        forest = _Forest(genomes, self.rng)
+        nodes = forest.pick(forest.firsts, forest.ends)
+        return forest.regrow(nodes, *self.init_depth, forest.sizes[nodes] + forest.room)
+
+
+class HoistMutation(TreeOperator):
+    """Replaces a random function's subtree by a smaller one, of the same type, from inside it.
+
+    Parameters are those of `GeneticOperator`.
+    """
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        forest = _Forest(genomes, self.rng)
+        nodes = forest.pick(forest.firsts, forest.ends, least=2)
+        found = nodes >= 0
+        inner = forest.pick(forest.starts(nodes) * found, nodes * found, forest.types(nodes))
+        return forest.replace(np.where(inner >= 0, nodes, -1), forest.starts(inner), inner + 1)
+
+
+class ShrinkMutation(TreeOperator):
+    """Replaces a random function's subtree by a random leaf of the same type, if there is one.
+
+    Parameters are those of `GeneticOperator`.
+    """
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        forest = _Forest(genomes, self.rng)
+        return forest.regrow(forest.pick(forest.firsts, forest.ends, least=2), 0, 0, np.ones(len(genomes), np.int64))
+
+
+class PointMutation(TreeOperator):
+    """Replaces one random node by another with the same types, so that the shape stays.
+
+    Parameters are those of `GeneticOperator`.
+    """
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        rng, grower = self.rng, genomes.tree_rules.grower
+        nodes = genomes.offsets[:-1] + random_below(rng, genomes.sizes(), len(genomes))
+        codes, values = genomes.codes.copy(), genomes.values.copy()
+        codes[nodes] = new = grower.substitutes(rng, codes[nodes])
+        # A constant that a user typed in, with nothing to replace it, keeps its value.
+        drawn = (new != genomes.codes[nodes]) | grower.is_active[new]
+        values[nodes[drawn]] = grower.values_for(rng, new[drawn])
+        return genomes.with_nodes(codes, values)
+
+
+class ERCMutation(TreeOperator):
+    """Adds normal noise to one random constant. An integer constant stays one, and moves by at least 1.
+
+    Parameters
+    ----------
+    probability : float, default=1.0
+        The chance that a group is mutated.
+    arity : int, default=1
+        The number of trees in a group.
+    mu, sigma : float, default=0.0 and 1.0
+        The mean and the deviation of the noise.
+    events : list of str, optional
+        Names of further events that it may publish.
+    """
+
+    mu: float = 0.0
+    sigma: float = 1.0
+
+    def __init__(
+        self,
+        probability: float = 1.0,
+        arity: int = 1,
+        mu: float = 0.0,
+        sigma: float = 1.0,
+        events: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(probability, arity, events)
+        self.mu = mu
+        self.sigma = sigma
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "mu")
+        check_number(self, "sigma", 0)
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        rng, primitives = self.rng, genomes.tree_rules.primitives
+        constants = primitives.is_constant.take(genomes.codes).nonzero()[0]
+        before = constants.searchsorted(genomes.offsets)
+        counts = before[1:] - before[:-1]
+        nodes = constants[(before[:-1] + random_below(rng, counts, len(counts)))[counts > 0]]
+        steps = rng.normal(self.mu, self.sigma, len(nodes))
+        whole = primitives.is_integer[genomes.codes[nodes]]
+        values = genomes.values.copy()
+        values[nodes] += np.where(whole, np.sign(steps) * np.maximum(np.rint(np.abs(steps)), 1), steps)
+        return genomes.with_nodes(genomes.codes, values)
+
+
+def check_depths(owner: Any) -> None:
+    """Refuse an ``init_depth`` that is not a range of depths."""
+    depths = owner.init_depth
+    is_pair = isinstance(depths, (tuple, list)) and len(depths) == 2 and all(isinstance(d, Integral) for d in depths)
+    if not is_pair or not 0 <= depths[0] <= depths[1]:
+        refuse(owner, "init_depth", "a pair of integers (least, most), from 0 up", depths)

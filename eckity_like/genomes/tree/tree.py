@@ -1,0 +1,211 @@
+"""A tree, as users' hooks see it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array
+from eckity_like.core.individual import Individual
+from eckity_like.genomes.tree.growth import Grower
+from eckity_like.programs import syntax
+from eckity_like.programs.formulas import format_program, parse_program, variables_in
+from eckity_like.programs.interpreter import run_on_inputs, run_on_table
+from eckity_like.programs.machine import ARITY
+from eckity_like.programs.primitive_set import PrimitiveSet
+
+DEFAULT_MAX_SIZE = 200
+_LINE = {sign: syntax.parse(f"a * b {sign} c") for sign in "+-"}
+
+
+@dataclass(frozen=True)
+class TreeRules:
+    """What all the trees of a run share."""
+
+    grower: Grower
+    bloat_weight: float
+
+    @property
+    def primitives(self) -> PrimitiveSet:
+        """The symbols that the trees are made of."""
+        return self.grower.primitives
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class Tree(Individual):
+    """An expression tree. Creators make them, and so does `parse`; ``str(tree)`` is its formula.
+
+    Nodes are numbered in postfix order: arguments before their function, and the root last.
+
+    Examples
+    --------
+    >>> tree = Tree.parse("x * (y + 2.5)")
+    >>> tree.nodes
+    ['x', 'y', 2.5, f_add, f_mul]
+    >>> float(tree.execute(x=2, y=1))
+    7.0
+    """
+
+    # Never edited in place, so a tree can be a view of its batch's arrays.
+    _codes: Array
+    _values: Array
+    _rules: TreeRules
+    STORED: ClassVar[frozenset[str]] = frozenset({"_codes", "_values", "_rules"})
+
+    def __init__(self, rules: TreeRules, codes: Array, values: Array) -> None:
+        self._rules, self._codes, self._values = rules, codes, values
+
+    @classmethod
+    def parse(
+        cls, formula: str, function_set: Iterable[Any] = (), terminal_set: Any = None, root_type: Any = None
+    ) -> Self:
+        """Read a formula, as ``str(tree)`` writes it or as you would in Python.
+
+        Parameters
+        ----------
+        formula : str
+            It may use any built-in primitive. Names that are not identifiers go in backticks.
+        function_set : list of callable, optional
+            Your own functions that it calls.
+        terminal_set : list or dict, optional
+            By default the names in the formula.
+        root_type : type, optional
+            What it returns, if the terminals have types.
+        """
+        primitives = PrimitiveSet(
+            function_set, variables_in(formula) if terminal_set is None else terminal_set, None, root_type
+        )
+        primitives.columns.ordered = terminal_set is not None
+        codes, values = parse_program(primitives, formula)
+        return cls(TreeRules(Grower(primitives, max(len(codes), DEFAULT_MAX_SIZE)), 0.0), codes, values)
+
+    @property
+    def bloat_weight(self) -> float:
+        """How much worse each node makes the augmented fitness."""
+        return self._rules.bloat_weight
+
+    @property
+    def nodes(self) -> list[Any]:
+        """The nodes in postfix order: functions, variables' names and constants' values."""
+        primitives = self._rules.primitives
+        symbols = [primitives.symbols[code] for code in self._codes.tolist()]
+        return [
+            s.value if s.kind == "function" else s.name if s.kind == "variable" else primitives.constant_value(c, v)
+            for s, c, v in zip(symbols, self._codes.tolist(), self._values.tolist(), strict=True)
+        ]
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        """The values of the random constants, from left to right. Assign to it to change them."""
+        return tuple(self._values[self._rules.primitives.is_constant[self._codes]].tolist())
+
+    @constants.setter
+    def constants(self, constants: Sequence[float]) -> None:
+        if len(constants) != len(self.constants):
+            raise ValueError(f"This tree has {len(self.constants)} constants, not {len(constants)}.")
+        values = self._values.copy()
+        values[self._rules.primitives.is_constant[self._codes]] = constants
+        self._become(self._codes, values)
+
+    @property
+    def scaling(self) -> tuple[float, float] | None:
+        """The slope and intercept that the evaluator fitted, which `execute` and the formula include."""
+        fitness = self.__dict__.get("fitness")
+        line = None if fitness is None else fitness.details.get("scaling")
+        return None if line is None or np.isnan(line).any() else (float(line[0]), float(line[1]))
+
+    def size(self) -> int:
+        """Return the number of nodes."""
+        return len(self._codes)
+
+    def depth(self) -> int:
+        """Return the number of edges on the longest path from the root. A leaf has depth 0."""
+        depths: list[int] = []
+        for arity in self._rules.primitives.table[self._codes, ARITY].tolist():
+            first = len(depths) - arity
+            depths[first:] = [1 + max(depths[first:], default=-1)]
+        return depths[0]
+
+    def subtree(self, node: int) -> "Tree":
+        """Return the subtree whose root is the given node, as a new tree."""
+        span = self._span(node)
+        return Tree(self._rules, self._codes[span], self._values[span])
+
+    def replace_subtree(self, node: int, subtree: "Tree | str") -> bool:
+        """Put a tree or a formula in place of the subtree at a node.
+
+        Returns
+        -------
+        bool
+            False, with nothing changed, if the types differ or the result would pass ``max_size``.
+        """
+        span, primitives = self._span(node), self._rules.primitives
+        wanted = primitives.symbols[self._codes[node]].returns
+        if isinstance(subtree, Tree) and subtree._rules.primitives.matches(primitives):
+            codes, values = subtree._codes, subtree._values
+        else:
+            codes, values = parse_program(
+                primitives, subtree if isinstance(subtree, str) else subtree.formula(False), wanted
+            )
+        if primitives.symbols[codes[-1]].returns != wanted:
+            return False
+        if self.size() - (span.stop - span.start) + len(codes) > self._rules.grower.max_size:
+            return False
+        self._become(
+            np.concatenate([self._codes[: span.start], codes, self._codes[span.stop :]]),
+            np.concatenate([self._values[: span.start], values, self._values[span.stop :]]),
+        )
+        return True
+
+    @override
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        """Compute the tree in float64.
+
+        Call it as ``execute(X)``, with an array or a DataFrame of one row per sample, or as
+        ``execute(name=value, ...)``, with numbers or columns.
+        """
+        if len(args) > 1 or (args and kwargs):
+            raise TypeError("Call execute(X) with one table, or execute(name=value, ...).")
+        run: Any = run_on_table if args else run_on_inputs
+        result = run(self._rules.primitives, self._codes, self._values, args[0] if args else kwargs)
+        line = self.scaling
+        if line is None:
+            return result
+        with np.errstate(all="ignore"):
+            return line[0] * result + line[1]
+
+    def formula(self, scaled: bool = True) -> str:
+        """Return the tree in ordinary arithmetic, with or without its fitted slope and intercept."""
+        printed, line = format_program(self._rules.primitives, self._codes, self._values), self.scaling
+        if line is None or not scaled:
+            return printed[0]
+        parts = {"a": syntax.printed_number(line[0]), "b": printed, "c": syntax.printed_number(abs(line[1]))}
+        return syntax.render(_LINE["-" if line[1] < 0 else "+"], parts)[0]
+
+    def __str__(self) -> str:
+        return self.formula()
+
+    @override
+    def _describe(self) -> list[str]:
+        formula = self.formula()
+        return [formula if len(formula) <= 400 else f"{formula[:400]}... ({self.size()} nodes)"]
+
+    @override
+    def _size_penalty(self) -> float:
+        return self.bloat_weight * self.size()
+
+    def _become(self, codes: Array, values: Array) -> None:
+        self._codes, self._values = codes, values
+        # The score and the scaling were those of another tree.
+        self.set_fitness_not_evaluated()
+        self.fitness.details = {}
+
+    def _span(self, node: int) -> slice:
+        end = range(self.size())[node] + 1
+        # Walking back from its root, a subtree is complete when no argument is still owed.
+        owed = np.cumsum(self._rules.primitives.table[self._codes[:end][::-1], ARITY] - 1)
+        return slice(end - 1 - int((owed < 0).argmax()), end)

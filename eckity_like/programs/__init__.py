@@ -1,0 +1,1 @@
+"""Primitives, the compiled interpreter that runs them, and formulas as text."""

@@ -1,0 +1,100 @@
+"""A run's symbols, with the tables that the compiled kernels read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from eckity_like.programs.columns import Columns
+from eckity_like.programs.machine import ARITY, CONSTANT, INPUT, OPCODE, PYTHON, RETURNS, TAKES, VARIABLE
+from eckity_like.programs.primitives import PRIMITIVES, Primitive
+from eckity_like.programs.symbols import Symbol, build_symbols, is_number
+
+
+class PrimitiveSet:
+    """What programs may be made of. A program is postfix ``codes`` into `symbols`, beside constants' ``values``.
+
+    Parameters
+    ----------
+    function_set : list of callable or str
+        Functions, or the names of built-in ones.
+    terminal_set : list, or dict from terminal to type
+        Names of variables, and fixed values.
+    erc_range : (low, high), optional
+        The range of random constants.
+    root_type : type, optional
+        What a typed program returns.
+    labels : sequence, optional
+        The column labels of the data that the variables come from.
+
+    Attributes
+    ----------
+    table : ndarray
+        For each symbol: its opcode, arity, variable number, and the numbers of its types.
+    compiled : bool
+        Whether the compiled interpreter can run every program of this set.
+    """
+
+    def __init__(
+        self,
+        function_set: Iterable[Any],
+        terminal_set: Any,
+        erc_range: Sequence[float] | None = None,
+        root_type: Any = None,
+        labels: Sequence[Any] | None = None,
+    ) -> None:
+        if isinstance(terminal_set, Mapping) and root_type is None:
+            if len(set(terminal_set.values())) != 1:
+                raise ValueError("The terminal_set has several types, so root_type must say which a tree returns.")
+            root_type = next(iter(terminal_set.values()))
+        elif not isinstance(terminal_set, Mapping) and root_type is not None:
+            raise ValueError("root_type needs a terminal_set with types, such as {'x': float}.")
+        self.erc_range, self.root_type = erc_range, root_type
+        self.integer_constants = erc_range is not None and all(isinstance(end, Integral) for end in erc_range)
+        self.symbols = build_symbols(function_set, terminal_set, erc_range, root_type)
+        self.keys = [symbol.key for symbol in self.symbols]
+        self.types = list(dict.fromkeys([root_type, *(t for s in self.symbols for t in (s.returns, *s.takes))]))
+        variables = {symbol.name: symbol.returns for symbol in self.symbols if symbol.kind == "variable"}
+        self.columns = Columns(variables, labels)
+        self.table = np.zeros((len(self.symbols), TAKES + max(len(s.takes) for s in self.symbols)), np.int64)
+        for row, symbol in zip(self.table, self.symbols, strict=True):
+            row[OPCODE], row[ARITY] = _opcode(symbol), len(symbol.takes)
+            row[INPUT] = self.columns.numbers[symbol.name] if symbol.kind == "variable" else -1
+            row[RETURNS : TAKES + len(symbol.takes)] = [self.types.index(t) for t in (symbol.returns, *symbol.takes)]
+        numeric = all(t in (None, bool, int, float, np.float64) for t in self.types)
+        self.compiled = numeric and not (self.table[:, OPCODE] == PYTHON).any()
+        self.is_constant = np.array([symbol.kind == "constant" for symbol in self.symbols])
+        self.is_integer = np.array([s.returns is int or (s.active and self.integer_constants) for s in self.symbols])
+        # Users' functions that turned out to work on one row at a time only.
+        self.row_by_row: set[int] = set()
+
+    def constant_value(self, code: int, value: float) -> Any:
+        """Return the Python value of a leaf that is not a variable."""
+        symbol = self.symbols[code]
+        if symbol.kind == "literal":
+            return symbol.value
+        return int(value) if self.is_integer[code] and value.is_integer() else value
+
+    def matches(self, other: "PrimitiveSet") -> bool:
+        """Tell whether codes mean the same in both sets."""
+        return self is other or (
+            self.keys == other.keys
+            and all(
+                a.value is b.value for a, b in zip(self.symbols, other.symbols, strict=True) if a.kind == "function"
+            )
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<PrimitiveSet of {', '.join(dict.fromkeys(s.name for s in self.symbols if s.active))}>"
+
+
+def _opcode(symbol: Symbol) -> int:
+    if symbol.kind == "function":
+        return PRIMITIVES.index(symbol.value) if isinstance(symbol.value, Primitive) else PYTHON
+    if symbol.kind == "variable":
+        return VARIABLE
+    return CONSTANT if symbol.kind == "constant" or is_number(symbol.value) else PYTHON

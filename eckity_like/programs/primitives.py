@@ -1,0 +1,118 @@
+"""The built-in primitives, each declared once.
+
+A primitive's maths is written against ``xp``, a namespace with NumPy's names. Given NumPy it computes;
+given `lanes.Emitter` it writes the interpreter's machine code.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Primitive:
+    """A built-in function for trees. Call it on numbers or arrays like any other.
+
+    Attributes
+    ----------
+    name : str
+        Its public name.
+    signature : str
+        A letter for each argument and one for the result: ``n`` a number, ``b`` a truth value, ``t`` any
+        one type.
+    template : str
+        Its printed form, in the arguments ``a``, ``b``, ``c`` and ``d``.
+    maths : callable
+        ``maths(xp, *arguments)``.
+    """
+
+    name: str
+    signature: str
+    template: str
+    maths: Callable[..., Any]
+
+    @property
+    def arity(self) -> int:
+        """The number of arguments."""
+        return len(self.signature) - 1
+
+    @property
+    def __name__(self) -> str:
+        return self.name
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Compute with NumPy, in float64. Undefined results are NaN or infinite, without a warning."""
+        if len(arguments) != self.arity:
+            raise TypeError(f"{self.name} takes {self.arity} argument(s), not {len(arguments)}.")
+        arrays = [
+            np.asarray(a, float if kind == "n" else None) for a, kind in zip(arguments, self.signature, strict=False)
+        ]
+        with np.errstate(all="ignore"):
+            result = np.asarray(self.maths(np, *arrays))
+        if self.signature[-1] == "b" and all(array.dtype == bool for array in arrays):
+            result = result.astype(bool)
+        return result[()]
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+# In opcode order.
+PRIMITIVES: list[Primitive] = []
+# The magnitude up to which the protected primitives give 0.
+_TINY = 0.001
+
+
+def _declare(name: str, signature: str, template: str, maths: Callable[..., Any]) -> Primitive:
+    PRIMITIVES.append(Primitive(f"f_{name}", signature, template, maths))
+    return PRIMITIVES[-1]
+
+
+# fmt: off
+f_add = _declare("add", "nnn", "a + b", lambda xp, a, b: a + b)
+f_sub = _declare("sub", "nnn", "a - b", lambda xp, a, b: a - b)
+f_mul = _declare("mul", "nnn", "a * b", lambda xp, a, b: a * b)
+f_plain_div = _declare("plain_div", "nnn", "a / b", lambda xp, a, b: a / b)
+f_plain_inv = _declare("plain_inv", "nn", "1 / a", lambda xp, a: 1 / a)
+f_plain_sqrt = _declare("plain_sqrt", "nn", "sqrt(a)", lambda xp, a: xp.sqrt(a))
+f_plain_log = _declare("plain_log", "nn", "log(a)", lambda xp, a: xp.log(a))
+f_aq = _declare("aq", "nnn", "a / sqrt(1 + b**2)", lambda xp, a, b: a / xp.sqrt(1 + b * b))
+f_div = _declare("div", "nnn", "where(abs(b) > 0.001, a / b, 0)",
+                 lambda xp, a, b: xp.where(xp.abs(b) > _TINY, a / b, 0))
+f_inv = _declare("inv", "nn", "where(abs(a) > 0.001, 1 / a, 0)",
+                 lambda xp, a: xp.where(xp.abs(a) > _TINY, 1 / a, 0))
+f_log = _declare("log", "nn", "where(abs(a) > 0.001, log(abs(a)), 0)",
+                 lambda xp, a: xp.where(xp.abs(a) > _TINY, xp.log(xp.abs(a)), 0))
+f_sqrt = _declare("sqrt", "nn", "sqrt(abs(a))", lambda xp, a: xp.sqrt(xp.abs(a)))
+f_square = _declare("square", "nn", "a**2", lambda xp, a: a * a)
+f_pow = _declare("pow", "nnn", "a**b", lambda xp, a, b: xp.power(a, b))
+f_abs = _declare("abs", "nn", "abs(a)", lambda xp, a: xp.abs(a))
+f_neg = _declare("neg", "nn", "-a", lambda xp, a: -a)
+f_max = _declare("max", "nnn", "maximum(a, b)", lambda xp, a, b: xp.maximum(a, b))
+f_min = _declare("min", "nnn", "minimum(a, b)", lambda xp, a, b: xp.minimum(a, b))
+f_sin = _declare("sin", "nn", "sin(a)", lambda xp, a: xp.sin(a))
+f_cos = _declare("cos", "nn", "cos(a)", lambda xp, a: xp.cos(a))
+f_tan = _declare("tan", "nn", "tan(a)", lambda xp, a: xp.tan(a))
+f_exp = _declare("exp", "nn", "exp(a)", lambda xp, a: xp.exp(a))
+f_tanh = _declare("tanh", "nn", "tanh(a)", lambda xp, a: xp.tanh(a))
+f_iflte0 = _declare("iflte0", "nttt", "where(a <= 0, b, c)", lambda xp, a, b, c: xp.where(a <= 0, b, c))
+f_ifgt0 = _declare("ifgt0", "nttt", "where(a > 0, b, c)", lambda xp, a, b, c: xp.where(a > 0, b, c))
+f_iflte = _declare("iflte", "nnttt", "where(a <= b, c, d)", lambda xp, a, b, c, d: xp.where(a <= b, c, d))
+f_ifgt = _declare("ifgt", "nnttt", "where(a > b, c, d)", lambda xp, a, b, c, d: xp.where(a > b, c, d))
+f_if_then_else = _declare("if_then_else", "bttt", "where(a, b, c)", lambda xp, a, b, c: xp.where(a != 0, b, c))
+f_and = _declare("and", "bbb", "logical_and(a, b)", lambda xp, a, b: xp.where((a != 0) & (b != 0), 1, 0))
+f_or = _declare("or", "bbb", "logical_or(a, b)", lambda xp, a, b: xp.where((a != 0) | (b != 0), 1, 0))
+f_not = _declare("not", "bb", "logical_not(a)", lambda xp, a: xp.where(a != 0, 0, 1))
+# fmt: on
+
+# "f_div" is the protected division, and the short name "div" the plain one; likewise inv, log and sqrt.
+BY_NAME: dict[str, Primitive] = {
+    **{primitive.name.removeprefix("f_"): primitive for primitive in PRIMITIVES},
+    **{p.name.removeprefix("f_plain_"): p for p in PRIMITIVES if p.name.startswith("f_plain_")},
+    **{primitive.name: primitive for primitive in PRIMITIVES},
+}
