@@ -1,0 +1,144 @@
+from eckity_like.algorithms.breeders import (
+    MuCommaLambdaBreeder as MuCommaLambdaBreeder,
+    MuPlusLambdaBreeder as MuPlusLambdaBreeder,
+    SimpleBreeder as SimpleBreeder,
+    SteadyStateBreeder as SteadyStateBreeder,
+)
+from eckity_like.algorithms.simple_evolution import SimpleEvolution as SimpleEvolution
+from eckity_like.core.algorithm import Algorithm as Algorithm
+from eckity_like.core.batch import Batch as Batch
+from eckity_like.core.breeder import Breeder as Breeder
+from eckity_like.core.checkpoint.file import CheckpointError as CheckpointError
+from eckity_like.core.creator import Creator as Creator
+from eckity_like.core.evaluator import (
+    BatchEvaluator as BatchEvaluator,
+    SimpleIndividualEvaluator as SimpleIndividualEvaluator,
+)
+from eckity_like.core.fitness import Evaluation as Evaluation, SimpleFitness as SimpleFitness
+from eckity_like.core.genomes import Genomes as Genomes
+from eckity_like.core.individual import Individual as Individual
+from eckity_like.core.operator import FailableOperator as FailableOperator, GeneticOperator as GeneticOperator
+from eckity_like.core.options import RunOptions as RunOptions
+from eckity_like.core.population import Population as Population
+from eckity_like.core.population_evaluator import SimplePopulationEvaluator as SimplePopulationEvaluator
+from eckity_like.core.selection import SelectionMethod as SelectionMethod
+from eckity_like.core.statistics import (
+    BestAverageWorstSizeTreeStatistics as BestAverageWorstSizeTreeStatistics,
+    BestAverageWorstStatistics as BestAverageWorstStatistics,
+    MinimalPrintStatistics as MinimalPrintStatistics,
+    Statistics as Statistics,
+)
+from eckity_like.core.subpopulation import Subpopulation as Subpopulation
+from eckity_like.core.termination import (
+    BestFitnessStagnationTerminationChecker as BestFitnessStagnationTerminationChecker,
+    TerminationChecker as TerminationChecker,
+    ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
+)
+from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
+from eckity_like.genomes.tree.creators import (
+    FullCreator as FullCreator,
+    GrowCreator as GrowCreator,
+    HalfCreator as HalfCreator,
+    TreeCreator as TreeCreator,
+)
+from eckity_like.genomes.tree.operators import (
+    ERCMutation as ERCMutation,
+    HoistMutation as HoistMutation,
+    PointMutation as PointMutation,
+    ShrinkMutation as ShrinkMutation,
+    SubtreeCrossover as SubtreeCrossover,
+    SubtreeMutation as SubtreeMutation,
+)
+from eckity_like.genomes.tree.tree import Tree as Tree
+from eckity_like.genomes.vector.creators import (
+    GABitStringVectorCreator as GABitStringVectorCreator,
+    GAFloatVectorCreator as GAFloatVectorCreator,
+    GAIntVectorCreator as GAIntVectorCreator,
+    GAPermutationCreator as GAPermutationCreator,
+    GAVectorCreator as GAVectorCreator,
+)
+from eckity_like.genomes.vector.crossovers import (
+    BlendCrossover as BlendCrossover,
+    SimulatedBinaryCrossover as SimulatedBinaryCrossover,
+    UniformCrossover as UniformCrossover,
+    VectorKPointsCrossover as VectorKPointsCrossover,
+)
+from eckity_like.genomes.vector.individuals import (
+    BitStringVector as BitStringVector,
+    FloatVector as FloatVector,
+    IntVector as IntVector,
+    PermutationVector as PermutationVector,
+    Vector as Vector,
+)
+from eckity_like.genomes.vector.mutations import (
+    BitStringVectorFlipMutation as BitStringVectorFlipMutation,
+    BitStringVectorNFlipMutation as BitStringVectorNFlipMutation,
+    FloatVectorGaussNPointMutation as FloatVectorGaussNPointMutation,
+    FloatVectorGaussOnePointMutation as FloatVectorGaussOnePointMutation,
+    FloatVectorUniformNPointMutation as FloatVectorUniformNPointMutation,
+    FloatVectorUniformOnePointMutation as FloatVectorUniformOnePointMutation,
+    IntVectorNPointMutation as IntVectorNPointMutation,
+    IntVectorOnePointMutation as IntVectorOnePointMutation,
+    PolynomialMutation as PolynomialMutation,
+    VectorNPointMutation as VectorNPointMutation,
+)
+from eckity_like.genomes.vector.reorderings import (
+    InsertionMutation as InsertionMutation,
+    InversionMutation as InversionMutation,
+    OrderCrossover as OrderCrossover,
+    PartiallyMappedCrossover as PartiallyMappedCrossover,
+    SwapMutation as SwapMutation,
+)
+from eckity_like.problems.classification import ClassificationEvaluator as ClassificationEvaluator
+from eckity_like.problems.regression import RegressionEvaluator as RegressionEvaluator
+from eckity_like.programs.columns import create_terminal_set as create_terminal_set
+from eckity_like.programs.primitives import (
+    f_abs as f_abs,
+    f_add as f_add,
+    f_and as f_and,
+    f_aq as f_aq,
+    f_cos as f_cos,
+    f_div as f_div,
+    f_exp as f_exp,
+    f_if_then_else as f_if_then_else,
+    f_ifgt as f_ifgt,
+    f_ifgt0 as f_ifgt0,
+    f_iflte as f_iflte,
+    f_iflte0 as f_iflte0,
+    f_inv as f_inv,
+    f_log as f_log,
+    f_max as f_max,
+    f_min as f_min,
+    f_mul as f_mul,
+    f_neg as f_neg,
+    f_not as f_not,
+    f_or as f_or,
+    f_plain_div as f_plain_div,
+    f_plain_inv as f_plain_inv,
+    f_plain_log as f_plain_log,
+    f_plain_sqrt as f_plain_sqrt,
+    f_pow as f_pow,
+    f_sin as f_sin,
+    f_sqrt as f_sqrt,
+    f_square as f_square,
+    f_sub as f_sub,
+    f_tan as f_tan,
+    f_tanh as f_tanh,
+)
+from eckity_like.selection.lexicase import (
+    EpsilonLexicaseSelection as EpsilonLexicaseSelection,
+    LexicaseSelection as LexicaseSelection,
+)
+from eckity_like.selection.proportionate import (
+    FitnessProportionateSelection as FitnessProportionateSelection,
+    StochasticUniversalSelection as StochasticUniversalSelection,
+)
+from eckity_like.selection.ranked import (
+    ElitismSelection as ElitismSelection,
+    RandomSelection as RandomSelection,
+    RankSelection as RankSelection,
+    TournamentSelection as TournamentSelection,
+    TruncationSelection as TruncationSelection,
+)
+
+__version__: str

@@ -1,0 +1,54 @@
+"""Putting training data in one form, so that a weight of 2 and a repeated row give the very same fit."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from eckity_like.core.arrays import Array
+
+
+def checked_weights(sample_weight: Any, n_samples: int) -> Array:
+    """Return a valid weight for each sample."""
+    if sample_weight is None:
+        return np.ones(n_samples)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_samples, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight must have the shape {(n_samples,)}, not {weights.shape}.")
+    if weights.min() < 0:
+        raise ValueError("sample_weight must not be negative.")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return np.asarray(weights)
+
+
+def canonical_samples(X: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Drop rows of weight zero, merge equal rows, and sort them by a hash of their contents.
+
+    That order does not depend on the given one, and is as good as shuffled. ``X`` must be float64.
+    """
+    targets = y if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
+    targets = targets.reshape(len(y), -1).astype(float)
+    hashes = np.concatenate(
+        [_row_hashes(np.hstack([X[at : at + 8192], targets[at : at + 8192]])) for at in range(0, len(X), 8192)]
+    )
+    order = weights.nonzero()[0]
+    order = order[np.argsort(hashes[order], kind="stable")]
+    # Only rows that share a hash can be equal.
+    repeats = (hashes[order[1:]] == hashes[order[:-1]]).nonzero()[0] + 1
+    later, earlier = order[repeats], order[repeats - 1]
+    is_first = np.ones(len(order), bool)
+    is_first[repeats] = (X[later] != X[earlier]).any(axis=1) | (targets[later] != targets[earlier]).any(axis=1)
+    kept = order[is_first]
+    return X.take(kept, axis=0), y[kept], np.add.reduceat(weights[order], is_first.nonzero()[0])
+
+
+def _row_hashes(rows: Array) -> Array:
+    words = np.add(rows, 0.0, order="C").view(np.uint64)  # adding zero turns -0.0 into 0.0
+    words += np.arange(1, rows.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        words ^= words >> np.uint64(31)
+        words *= np.uint64(multiplier)
+    return np.asarray((words ^ (words >> np.uint64(31))).sum(axis=1))

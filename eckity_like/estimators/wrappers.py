@@ -1,0 +1,189 @@
+"""Any algorithm as a scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from overrides import override
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from eckity_like.algorithms.simple_evolution import SimpleEvolution
+from eckity_like.core.algorithm import Algorithm
+from eckity_like.core.arrays import Array
+from eckity_like.core.checks import refuse
+from eckity_like.core.subpopulation import Subpopulation
+from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.problems.classification import ClassificationEvaluator, class_probabilities
+from eckity_like.problems.regression import RegressionEvaluator
+from eckity_like.problems.supervised import SupervisedEvaluator
+
+
+def seed_from(random_state: Any) -> int:
+    """Turn scikit-learn's ``random_state`` into a run's seed."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class _Wrapper(BaseEstimator):
+    _evaluator_type: type[SupervisedEvaluator]
+
+    def __init__(self, algorithm: Algorithm | None = None, random_state: Any = None) -> None:
+        self.algorithm = algorithm
+        self.random_state = random_state
+
+    @override
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, nested ones too, such as ``algorithm__population__population_size``."""
+        if params.get("algorithm", self.algorithm) is None and any(name.startswith("algorithm__") for name in params):
+            params["algorithm"] = self._default_algorithm()
+        super().set_params(**params)
+        return self
+
+    def _default_algorithm(self) -> Algorithm:
+        return SimpleEvolution(Subpopulation(self._evaluator_type()), max_generation=100, progress=False)
+
+    def _evolve(self, X: Array, y: Array, weights: Array) -> None:
+        if not isinstance(self.algorithm, Algorithm | None):
+            refuse(self, "algorithm", "an Algorithm, such as SimpleEvolution(...)", self.algorithm)
+        algorithm = self._default_algorithm() if self.algorithm is None else clone(self.algorithm)
+        if self.random_state is not None:
+            algorithm.random_seed = seed_from(self.random_state)
+        algorithm.progress = bool(algorithm.progress)
+        evaluators = [subpopulation.evaluator for subpopulation in algorithm.population.sub_populations]
+        for evaluator in evaluators:
+            self._hand_data(evaluator, X, y, weights)
+        best = algorithm.evolve().best_of_run_
+        if not np.isfinite(best.get_pure_fitness()):
+            raise ValueError("No individual had a finite fitness on this data. Check the evaluator and function_set.")
+        for evaluator in evaluators:
+            if isinstance(evaluator, SupervisedEvaluator):
+                evaluator.forget_data()  # a pickled model should not carry its training data
+        self.algorithm_ = algorithm
+
+    def _hand_data(self, evaluator: Any, X: Array, y: Array, weights: Array) -> None:
+        if not hasattr(evaluator, "set_context"):
+            raise TypeError(
+                f"{type(self).__name__} hands its data to the evaluator's set_context((X, y)), and {evaluator!r} "
+                f"has none. Use {self._evaluator_type.__name__}, or define that method."
+            )
+        if isinstance(evaluator, SupervisedEvaluator) and not isinstance(evaluator, self._evaluator_type):
+            refuse(self, "the evaluator", f"a {self._evaluator_type.__name__} or your own", evaluator)
+        if isinstance(evaluator, SupervisedEvaluator) and evaluator.takes_sample_weight():
+            X, y, weights = canonical_samples(X, y, weights)
+            evaluator.set_context((X, y) if (weights == 1).all() else (X, y, weights))
+        elif (weights % 1).any():
+            raise ValueError(f"{evaluator!r} cannot weigh samples, so sample_weight must be whole numbers of repeats.")
+        else:
+            rows = np.arange(len(y)).repeat(weights.astype(int))
+            evaluator.set_context((X[rows], y[rows]))
+        names = getattr(self, "feature_names_in_", None)
+        evaluator.feature_names = list(range(X.shape[1])) if names is None else names.tolist()
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self, "algorithm_")
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        outputs = np.asarray(self.algorithm_.execute(X))
+        if outputs.shape[:1] != (len(X),):
+            name = type(self.algorithm_.best_of_run_).__name__
+            raise TypeError(f"{name}.execute(X) must return a result for each row of X, not shape {outputs.shape}.")
+        return outputs
+
+
+class SKRegressor(RegressorMixin, _Wrapper):
+    """An algorithm as a scikit-learn regressor, which predicts with the best individual's ``execute(X)``.
+
+    Parameters
+    ----------
+    algorithm : Algorithm, optional
+        Its evaluator gets the data through ``set_context((X, y))``. By default 100 generations of
+        `SimpleEvolution` on a `RegressionEvaluator`.
+    random_state : int, RandomState or None
+        If given, it overrides the algorithm's seed.
+
+    Attributes
+    ----------
+    algorithm_ : Algorithm
+        The copy of ``algorithm`` that was run.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> SKRegressor(random_state=0).fit(X, X[:, 0] * X[:, 1]).predict([[2, 3]]).round(6).tolist()
+    [6.0]
+    """
+
+    _evaluator_type = RegressionEvaluator
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Run a copy of the algorithm on the data."""
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self._evolve(X, y.astype(float), checked_weights(sample_weight, len(y)))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the best individual's output for each row."""
+        return self._outputs(X).astype(float, copy=False)
+
+
+class SKClassifier(ClassifierMixin, _Wrapper):
+    """An algorithm as a scikit-learn classifier.
+
+    With a `ClassificationEvaluator`, the probabilities are the ones that it fitted. An evaluator of your
+    own gets the classes as the numbers 0, 1 and so on, and ``execute(X)`` must give logits: a column per
+    class, or for two classes just that of the second.
+
+    Parameters
+    ----------
+    algorithm : Algorithm, optional
+        By default 100 generations of `SimpleEvolution` on a `ClassificationEvaluator`.
+    random_state : int, RandomState or None
+        If given, it overrides the algorithm's seed.
+
+    Attributes
+    ----------
+    algorithm_ : Algorithm
+        The copy of ``algorithm`` that was run.
+    classes_ : ndarray
+        The labels, sorted.
+    """
+
+    _evaluator_type = ClassificationEvaluator
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Run a copy of the algorithm on the data."""
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        weights = checked_weights(sample_weight, len(y))
+        self.classes_ = np.unique(y[weights > 0])
+        self._evolve(X, y, weights)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each of ``classes_``, for each row."""
+        outputs, n_classes = self._outputs(X).astype(float), len(self.classes_)
+        lines = self.algorithm_.best_of_run_.fitness.details.get("logits")
+        if lines is not None:
+            return class_probabilities(outputs[:, None], lines)
+        if outputs.shape[1:] == (n_classes,):
+            return class_probabilities(outputs, np.array([1, 0]))
+        if outputs.ndim == 1 and n_classes == 2:
+            return class_probabilities(outputs[:, None], np.array([[0, 1], [0, 0]]))
+        raise ValueError(
+            f"For {n_classes} classes, execute(X) must give a column of logits for each, or use ClassificationEvaluator."
+        )
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable label for each row."""
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+    @override
+    def _hand_data(self, evaluator: Any, X: Array, y: Array, weights: Array) -> None:
+        numbered = y if isinstance(evaluator, SupervisedEvaluator) else self.classes_.searchsorted(y)
+        super()._hand_data(evaluator, X, numbered, weights)

@@ -1,0 +1,1 @@
+"""Ready-made problems: evaluators that know their representation."""

@@ -1,0 +1,131 @@
+"""Symbolic regression as a fitness."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array
+from eckity_like.core.checks import check_choice
+from eckity_like.core.fitness import Evaluation
+from eckity_like.core.genomes import Genomes
+from eckity_like.genomes.tree.storage import TreeGenomes
+from eckity_like.problems.supervised import SupervisedEvaluator, finite_floats
+from eckity_like.programs.least_squares import SearchTable, fit_lines
+
+# scikit-learn spends far longer checking the arguments of these than computing them.
+_ERROR_POWERS = {"mean_squared_error": 2, "mean_absolute_error": 1}
+_building = threading.Lock()
+
+
+class RegressionEvaluator(SupervisedEvaluator):
+    """Scores a tree by its mean squared error, after fitting a slope and an intercept to its output.
+
+    The two belong to the individual: ``execute`` and the printed formula include them.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_samples, n_features), optional
+        The features. `SKRegressor` supplies the data if it is left out.
+    y : array-like of shape (n_samples,), optional
+        The target.
+    metric : callable, optional
+        ``metric(y, predictions)``, in place of the mean squared error.
+    sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts.
+    linear_scaling : bool, optional
+        Whether to fit the slope and intercept. By default only if there is no ``metric``.
+    higher_is_better : bool, optional
+        The direction of ``metric``. By default it is found by trying the metric on perfect predictions.
+
+    Examples
+    --------
+    >>> import eckity_like as ek
+    >>> evaluator = RegressionEvaluator([[0], [1], [2]], [1, 3, 5])
+    >>> tree = ek.Tree.parse("x0")
+    >>> round(evaluator.evaluate_individual(tree), 9), np.round(tree.scaling, 9).tolist()
+    (0.0, [2.0, 1.0])
+    """
+
+    linear_scaling: bool | None = None
+    _table: SearchTable | None = None
+
+    def __init__(
+        self,
+        X: Any = None,
+        y: Any = None,
+        metric: Callable[..., float] | None = None,
+        sample_weight: Any = None,
+        linear_scaling: bool | None = None,
+        higher_is_better: bool | None = None,
+    ) -> None:
+        self.X = X
+        self.y = y
+        self.metric = metric
+        self.sample_weight = sample_weight
+        self.linear_scaling = linear_scaling
+        self.higher_is_better = higher_is_better
+
+    @override
+    def start_run(self) -> None:
+        check_choice(self, "linear_scaling", True, False, None)
+        super().start_run()
+
+    @property
+    def _scaled(self) -> bool:
+        return self.metric is None if self.linear_scaling is None else self.linear_scaling
+
+    @property
+    def _error_power(self) -> int | None:
+        if self.metric is None:
+            return 2
+        from_sklearn = str(getattr(self.metric, "__module__", "")).startswith("sklearn.metrics")
+        return _ERROR_POWERS.get(getattr(self.metric, "__name__", "")) if from_sklearn else None
+
+    @override
+    def _evaluate_for_search(self, genomes: Genomes) -> Any:
+        fusable = isinstance(genomes, TreeGenomes) and not genomes.calls_user_code and self._error_power == 2
+        if not (fusable and self._uses_own_score()) or self.report_case_errors:
+            return self.evaluate_batch(genomes)
+        assert isinstance(genomes, TreeGenomes)
+        with _building:
+            self._ensure_prepared()
+            table = self._table = self._table or SearchTable(self._X, self._y, self._weights)
+        errors, lines = table.estimate(genomes.programs, self._positions(genomes), self._scaled)
+        details = {"estimated": np.ones(len(errors))} | ({"scaling": lines} if self._scaled else {})
+        # Near a perfect fit the estimate is all rounding, and progress would stop.
+        close = (errors <= 8 * table.resolution).nonzero()[0]
+        if len(close):
+            exact = self.evaluate_batch(genomes.take(close))
+            errors[close], details["estimated"][close] = exact.fitness, 0
+            lines[close] = exact.details.get("scaling", np.nan)
+        return Evaluation(errors, details=details)
+
+    @override
+    def _score_outputs(self, outputs: Array, of_trees: bool) -> tuple[Array, dict[str, Array]]:
+        details = {}
+        if self.linear_scaling and not of_trees:
+            raise ValueError("RegressionEvaluator: linear_scaling=True works on trees only.")
+        if self._scaled and of_trees:
+            details["scaling"] = lines = fit_lines(outputs, self._y, self._weights)
+            outputs *= lines[:, :1]
+            outputs += lines[:, 1:]
+        if self.report_case_errors:
+            details["case_errors"] = np.abs(outputs[:, self._cases] - self._y[self._cases])
+        if self._error_power is None:
+            return np.array([self._apply_metric(row) if np.isfinite(row).all() else np.nan for row in outputs]), details
+        outputs -= self._y
+        (np.square if self._error_power == 2 else np.abs)(outputs, out=outputs)
+        errors = np.einsum("ij,j->i", outputs, self._weights)
+        return np.where(np.isfinite(errors), errors, np.nan), details
+
+    @override
+    def _prepare_target(self, y: Array) -> Array:
+        self._table = None
+        return np.ascontiguousarray(finite_floats(y, type(self).__name__, "y"))
+
+    @override
+    def _perfect_and_poor(self) -> tuple[Array, Array]:
+        return self._y, self._y.max() + self._y.min() - self._y + 0.1 * np.ptp(self._y) + 0.1 * (not np.ptp(self._y))

@@ -1,0 +1,199 @@
+"""What the regression and classification evaluators share."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from overrides import override
+
+from eckity_like.core.arrays import Array, read_only
+from eckity_like.core.checks import check_callable
+from eckity_like.core.evaluator import SimpleIndividualEvaluator
+from eckity_like.core.fitness import Evaluation
+from eckity_like.core.genomes import Genomes
+from eckity_like.genomes.tree.creators import HalfCreator
+from eckity_like.genomes.tree.storage import TreeGenomes
+from eckity_like.programs.columns import labels_of
+
+# Lexicase selection sees at most this many rows, evenly spread, so that its memory stays bounded.
+MOST_CASES = 1024
+# The outputs held at once: enough to make NumPy's calls cheap, and few enough to stay in the cache.
+_OUTPUTS_AT_A_TIME = 1 << 15
+
+
+class SupervisedEvaluator(SimpleIndividualEvaluator):
+    """Scores individuals by how well ``execute(X)`` predicts ``y``."""
+
+    X: Any = None
+    y: Any = None
+    metric: Any = None
+    sample_weight: Any = None
+
+    # The data as arrays, and the objects that those were made from.
+    _X: Array
+    _y: Array
+    _weights: Array
+    _prepared_from: tuple[Any, ...] = ()
+
+    def set_context(self, context: Sequence[Any]) -> None:
+        """Replace the data by ``(X, y)`` or ``(X, y, sample_weight)``."""
+        self.X, self.y, self.sample_weight = context if len(context) == 3 else (*context, None)
+        self.feature_names, self._prepared_from = None, ()
+
+    def forget_data(self) -> None:
+        """Drop the data."""
+        self.X = self.y = self.sample_weight = None
+        self.__dict__ = self.__getstate__()
+
+    def takes_sample_weight(self) -> bool:
+        """Tell whether weights are sure to count. A subclass's own hook may read X and y alone."""
+        return self._uses_own_score() and self._metric_takes_weights()
+
+    def _metric_takes_weights(self) -> bool:
+        return self.metric is None or "sample_weight" in parameter_names(self.metric)
+
+    @override
+    def default_creator(self) -> Any:
+        return HalfCreator(init_depth=(1, 3), erc_range=(-2.0, 2.0), max_size=40)
+
+    @override
+    def data_columns(self) -> Sequence[Any] | None:
+        return labels_of(self.X) if self.feature_names is None else self.feature_names
+
+    @override
+    def runs_without_gil(self, genomes: Genomes) -> bool:
+        return self.works_in_batches and self.metric is None and not genomes.calls_user_code
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_callable(self, "metric")
+        self._prepare()
+
+    @override
+    def stated_direction(self) -> bool | None:
+        if self.metric is None and self.higher_is_better:
+            raise ValueError(f"{type(self).__name__} minimises a loss. higher_is_better=True needs a metric.")
+        if self.metric is None:
+            return False if self._uses_own_score() else self.higher_is_better
+        if self.higher_is_better is not None or not self._uses_own_score():
+            return self.higher_is_better
+        # Ask the metric itself: does it give perfect predictions more than bad ones?
+        perfect, poor = map(self._apply_metric, self._perfect_and_poor())
+        return bool(perfect > poor) if perfect > poor or perfect < poor else None
+
+    @override
+    def evaluate_batch(self, genomes: Any) -> Any:
+        self._ensure_prepared()
+        with np.errstate(all="ignore"):
+            parts = [
+                self._score_outputs(outputs, isinstance(genomes, TreeGenomes)) for outputs in self._outputs(genomes)
+            ]
+        details = {name: np.concatenate([part[1][name] for part in parts]) for name in parts[0][1]}
+        return Evaluation(np.concatenate([part[0] for part in parts]), details=details)
+
+    @abstractmethod
+    def _score_outputs(self, outputs: Array, of_trees: bool) -> tuple[Array, dict[str, Array]]:
+        """Return the scores and the details of individuals, given a row of outputs for each."""
+
+    @abstractmethod
+    def _prepare_target(self, y: Array) -> Array: ...
+
+    @abstractmethod
+    def _perfect_and_poor(self) -> tuple[Array, Array]:
+        """Return two predictions for the metric, of which any metric prefers the first."""
+
+    def _uses_own_score(self) -> bool:
+        """Tell whether scores are this class's. A subclass with its own hook may turn them around."""
+        hooks = (type(self).evaluate_batch, type(self).evaluate_individual)
+        return hooks == (SupervisedEvaluator.evaluate_batch, SupervisedEvaluator.evaluate_individual)
+
+    def _ensure_prepared(self) -> None:
+        given = (self.X, self.y, self.sample_weight)
+        if len(given) != len(self._prepared_from) or any(
+            a is not b for a, b in zip(given, self._prepared_from, strict=True)
+        ):
+            self._prepare()
+
+    def _prepare(self) -> None:
+        name = type(self).__name__
+        if self.X is None or self.y is None:
+            raise ValueError(f"{name} has no data. Pass X and y, or fit it through SKRegressor or SKClassifier.")
+        labels_of(self.X)
+        self._X = np.require(finite_floats(self.X, name, "X"), requirements="A")
+        y = np.asarray(self.y)
+        y = y[:, 0] if y.shape[1:] == (1,) else y
+        if y.shape != (len(self._X),) or not self._X.size:
+            raise ValueError(
+                f"{name} needs one y for each row of a non-empty X, not the shapes {self._X.shape} and {y.shape}."
+            )
+        weights = (
+            np.ones(len(y)) if self.sample_weight is None else finite_floats(self.sample_weight, name, "sample_weight")
+        )
+        if weights.shape != y.shape or weights.min() < 0 or not weights.any():
+            raise ValueError(f"{name}: sample_weight must be {len(y)} non-negative numbers, not all zero.")
+        if self.sample_weight is not None and not self._metric_takes_weights():
+            raise ValueError(f"{name}: sample_weight needs a metric that has a sample_weight parameter.")
+        if not weights.all():  # a row that does not count must not make a score NaN either
+            self._X, y, weights = self._X[weights > 0], y[weights > 0], weights[weights > 0]
+        self._given_weights, self._weights = weights, weights / weights.sum()
+        self._cases = np.unique(np.linspace(0, len(y) - 1, MOST_CASES).round().astype(int))
+        self._y = self._prepare_target(y)
+        self._labels = list(self.data_columns() or ())
+        self._prepared_from = (self.X, self.y, self.sample_weight)
+
+    def _positions(self, genomes: TreeGenomes) -> Array:
+        return genomes.tree_rules.primitives.columns.positions(self._labels)
+
+    def _outputs(self, genomes: Genomes) -> Iterator[Array]:
+        if not isinstance(genomes, TreeGenomes):
+            for individual in genomes:
+                outputs = np.array(individual.execute(read_only(self._X)), float)
+                if outputs.shape != self._y.shape:
+                    raise TypeError(
+                        f"{type(individual).__name__}.execute(X) must return one number per row of X, not shape {outputs.shape}."
+                    )
+                yield outputs[None]
+            return
+        programs, positions = genomes.programs, self._positions(genomes)
+        step = max(1, _OUTPUTS_AT_A_TIME // len(self._y))
+        for first in range(0, len(programs), step):
+            yield programs.between(first, first + step).outputs(self._X, positions)
+
+    def _apply_metric(self, predictions: Array) -> float:
+        weights = {} if self.sample_weight is None else {"sample_weight": self._given_weights}
+        return float(self.metric(self._truth(), predictions, **weights))
+
+    def _truth(self) -> Array:
+        return self._y
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The arrays are made again where they are needed, so that the data travels and is stored only once.
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+
+_DERIVED = {"_X", "_y", "_weights", "_given_weights", "_prepared_from", "_table"}
+
+
+def finite_floats(values: Any, owner: str, name: str) -> Array:
+    """Convert data to float64, refusing text and missing values."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("it is complex")
+        array = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{owner}: {name} must hold real numbers only ({error}). Encode or drop the rest.") from None
+    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        place = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise ValueError(f"{owner}: {name}{place} is NaN or infinite. Drop or impute such values.")
+    return array
+
+
+def parameter_names(function: Callable[..., Any]) -> list[str]:
+    """Return the names of a function's parameters, or none if it hides them."""
+    try:
+        return list(inspect.signature(function).parameters)
+    except ValueError:
+        return []
