@@ -3,11 +3,9 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 def refuse(owner: object, name: str, wanted: str, value: Any) -> NoReturn:
@@ -53,7 +51,7 @@ def check_callable(owner: object, *names: str) -> None:
             refuse(owner, name, "a function or None", value)
 
 
-def list_of(kind: type[T] | Any, owner: object, name: str, value: Any) -> list[T]:
+def list_of(kind: type, owner: object, name: str, value: Any) -> list[Any]:
     """Turn None, one ``kind`` or several into a list, and refuse anything else."""
     several = isinstance(value, Iterable) and not isinstance(value, (str, kind))
     items = [] if value is None else list(value) if several else [value]

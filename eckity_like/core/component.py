@@ -85,7 +85,7 @@ class Component(Parameterised):
 def chosen_hook(component: object, *hooks: str) -> tuple[str, type]:
     """Return the most-derived of ``hooks``, the earlier winning a tie, and the class that defines it."""
     if component.__dict__.keys().isdisjoint(hooks):
-        return _hook_of_class(type(component), hooks)
+        return _hook_of_class(type(component), hooks)  # type: ignore[arg-type]
     return next(hook for hook in hooks if hook in vars(component)), object
 
 

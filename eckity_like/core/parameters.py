@@ -5,7 +5,6 @@ import difflib
 import inspect
 import reprlib
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 
@@ -39,7 +38,7 @@ class Parameterised:
             if name not in self.get_params(deep=False):
                 known = list(self.get_params())
                 close = [key for key in known if key.endswith("__" + path)]
-                close = close or difflib.get_close_matches(path, known) or self.get_params(deep=False)
+                close = close or difflib.get_close_matches(path, known) or list(self.get_params(deep=False))
                 raise ValueError(f"{type(self).__name__} has no parameter {path!r}. Try: {', '.join(close)}.")
             if rest:
                 part = getattr(self, self._attribute(name))
@@ -81,7 +80,6 @@ class Parameterised:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-@lru_cache(maxsize=256)
 def constructor_defaults(cls: type) -> dict[str, Any]:
     """Map the constructor's parameters, and its bases' where they can be set too, to their defaults."""
     defaults: dict[str, Any] = {}

@@ -100,7 +100,7 @@ class CurrentRng:
 
 def global_position() -> tuple[bytes, bytes]:
     """Return something that changes whenever ``random`` or ``numpy.random`` is drawn from."""
-    bits = np.random.get_bit_generator()
+    bits = np.random.get_bit_generator()  # type: ignore[attr-defined]
     return _PYTHON_STATE.raw, _numpy_state(bits).raw if type(bits) is np.random.MT19937 else repr(bits.state).encode()
 
 

@@ -76,10 +76,10 @@ def run_on_inputs(primitives: PrimitiveSet, codes: Array, values: Array, inputs:
         shapes = {value.shape for value in given.values() if isinstance(value, np.ndarray)}
         # A program that ignores its inputs still gives a result for every row.
         if np.isscalar(result) and len(shapes) == 1 and primitives.root_type in (None, float, int, bool):
-            return np.full(*shapes, result) if len(*shapes) == 1 else result
+            return np.full(shape, result) if len(shape := shapes.pop()) == 1 else result
         return result.copy() if isinstance(result, np.ndarray) and not result.flags.writeable else result
     # Users' evaluators call this for every individual, so the usual case takes as few steps as it can.
-    columns, locate, arrays, shape = np.empty((len(numbers), 2), np.int64), column_locator(), [], None
+    columns, locate, arrays, shape = np.empty((len(numbers), 2), np.int64), column_locator(), [], ()
     for name, value in inputs.items():
         if name in numbers:
             arrays.append(array := np.asarray(value, float))
@@ -167,7 +167,9 @@ def _call(primitives: PrimitiveSet, code: int, arguments: Sequence[Any]) -> Any:
         result = function(*arguments)
         return _whole(result) if symbol.returns is int else result
     # As NumPy numbers, constants divide by zero and overflow the way that columns do.
-    plain = [np.float64(a) if type(a) is float or (type(a) is int and symbol.returns is None) else a for a in arguments]
+    plain: list[Any] = [
+        np.float64(a) if type(a) is float or (type(a) is int and symbol.returns is None) else a for a in arguments
+    ]
     columns = [
         isinstance(a, np.ndarray) and a.ndim == 1 and t in (None, float, int, bool)
         for a, t in zip(plain, symbol.takes, strict=True)

@@ -53,7 +53,7 @@ def build_symbols(
     if isinstance(terminal_set, str) or not isinstance(terminal_set, Iterable):
         raise ValueError(f"terminal_set must be a list of names, or a dict from name to type, not {terminal_set!r}.")
     typed = isinstance(terminal_set, Mapping)
-    terminals = list(terminal_set.items() if typed else ((terminal, None) for terminal in terminal_set))
+    terminals = list(terminal_set.items() if isinstance(terminal_set, Mapping) else ((t, None) for t in terminal_set))
     symbols = [_terminal(terminal, kind) for terminal, kind in terminals]
     functions = [_resolve(function) for function in function_set]
     symbols += _user_functions([f for f in functions if not isinstance(f, Primitive)], typed)

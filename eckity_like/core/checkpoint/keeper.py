@@ -132,5 +132,5 @@ def _evaluator_name(lane: Lane) -> str:
 
 def _components(algorithm: Any, run: Run) -> list[Component]:
     evaluators = [lane.subpopulation.evaluator for lane in run.lanes]
-    checkers = list_of(TerminationChecker, algorithm, "termination_checker", algorithm.termination_checker)  # type: ignore[type-abstract]
+    checkers = list_of(TerminationChecker, algorithm, "termination_checker", algorithm.termination_checker)
     return [*algorithm.search_components(), *checkers, *(e for e in evaluators if isinstance(e, Component))]

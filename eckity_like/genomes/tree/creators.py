@@ -99,7 +99,12 @@ class TreeCreator(Creator):
 
     @override
     def default_operators(self, genomes: Genomes) -> list[GeneticOperator]:
-        operators = [SubtreeCrossover(0.8), SubtreeMutation(0.15), PointMutation(0.15), HoistMutation(0.05)]
+        operators: list[GeneticOperator] = [
+            SubtreeCrossover(0.8),
+            SubtreeMutation(0.15),
+            PointMutation(0.15),
+            HoistMutation(0.05),
+        ]
         return (
             operators
             if self.erc_range is None
