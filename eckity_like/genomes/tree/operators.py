@@ -7,69 +7,11 @@ from typing import Any
 import numpy as np
 from overrides import override
 
-from eckity_like.core.arrays import Array, random_below
+from eckity_like.core.arrays import random_below
 from eckity_like.core.checks import check_integer, check_number, refuse
 from eckity_like.core.operator import GeneticOperator
-from eckity_like.genomes.tree import kernels
+from eckity_like.genomes.tree.forest import Forest
 from eckity_like.genomes.tree.storage import TreeGenomes
-from eckity_like.programs.machine import RETURNS
-
-_ANY_SIZE = 1 << 40
-
-
-class _Forest:
-    """A batch of trees, ready for choosing nodes and replacing subtrees. Nodes are numbered across the batch."""
-
-    def __init__(self, genomes: TreeGenomes, rng: np.random.Generator) -> None:
-        self.genomes, self.rng = genomes, rng
-        self.grower, self.symbols = genomes.tree_rules.grower, genomes.tree_rules.primitives.table
-        self.firsts, self.ends = genomes.offsets[:-1], genomes.offsets[1:]
-        # How many nodes each tree may still gain.
-        self.room = self.grower.max_size - (self.ends - self.firsts)
-        self.sizes = np.empty(len(genomes.codes), np.int64)
-        kernels.subtree_sizes(genomes.codes, self.symbols, self.sizes)
-
-    def types(self, nodes: Array) -> Array:
-        return self.symbols[self.genomes.codes[nodes], RETURNS]
-
-    def starts(self, nodes: Array) -> Array:
-        return np.asarray(nodes + 1 - self.sizes[nodes])
-
-    def pick(
-        self,
-        first: Array,
-        end: Array,
-        kind: Any = -1,
-        least: Any = 1,
-        most: Any = _ANY_SIZE,
-        inner: float | None = None,
-    ) -> Array:
-        """Pick a fitting node from each range, or -1."""
-        queries, picked = np.empty((len(first), 5), np.int64), np.empty(len(first), np.int64)
-        for column, value in enumerate((first, end, kind, least, most)):
-            queries[:, column] = value
-        draws, chance = self.rng.random((len(first), 2)), -1.0 if inner is None else float(inner)
-        kernels.pick_nodes(self.genomes.codes, self.sizes, self.symbols, queries, draws, chance, picked)
-        return picked
-
-    def replace(self, nodes: Array, starts: Array, ends: Array, more: tuple[Array, Array] | None = None) -> TreeGenomes:
-        """In each tree, put a run of nodes in place of the subtree at a node. A node of -1 leaves it as it is."""
-        cut = nodes >= 0
-        runs = np.empty((2, len(nodes), 3), np.int64)
-        runs[0, :, 0], runs[1, :, 0] = self.firsts, np.where(cut, self.starts(nodes), self.ends)
-        runs[0, :, 1], runs[1, :, 1] = starts * cut, ends * cut
-        runs[0, :, 2], runs[1, :, 2] = np.where(cut, nodes + 1, self.ends), self.ends
-        return self.genomes.assemble(runs[0], runs[1], more)
-
-    def regrow(self, nodes: Array, full_depth: int, most_depth: int, most_nodes: Array) -> TreeGenomes:
-        """Replace the subtree at each node by a random one, where one of its type fits ``most_nodes``."""
-        types = self.types(nodes)
-        fits = (nodes >= 0) & (self.grower.smallest(types) <= most_nodes)
-        codes, values, offsets = self.grower.grow(self.rng, types[fits], full_depth, most_depth, most_nodes[fits])
-        runs = np.zeros((2, len(nodes)), np.int64)
-        runs[0, fits], runs[1, fits] = offsets[:-1], offsets[1:]
-        runs += len(self.sizes)
-        return self.replace(np.where(fits, nodes, -1), runs[0], runs[1], (codes, values))
 
 
 class TreeOperator(GeneticOperator):
@@ -121,7 +63,7 @@ class SubtreeCrossover(TreeOperator):
     @override
     def apply_batch(self, genomes: Any) -> Any:
         for member in range(self.arity - 1):
-            forest = _Forest(genomes, self.rng)
+            forest = Forest(genomes, self.rng)
             left, right = slice(member, None, self.arity), slice(member + 1, None, self.arity)
             given = forest.pick(forest.firsts[left], forest.ends[left], inner=self.inner_probability)
             least, most = forest.sizes[given] - forest.room[right], forest.sizes[given] + forest.room[left]
@@ -169,7 +111,7 @@ class SubtreeMutation(TreeOperator):
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
-        forest = _Forest(genomes, self.rng)
+        forest = Forest(genomes, self.rng)
         nodes = forest.pick(forest.firsts, forest.ends)
         return forest.regrow(nodes, *self.init_depth, forest.sizes[nodes] + forest.room)
 
@@ -182,7 +124,7 @@ class HoistMutation(TreeOperator):
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
-        forest = _Forest(genomes, self.rng)
+        forest = Forest(genomes, self.rng)
         nodes = forest.pick(forest.firsts, forest.ends, least=2)
         found = nodes >= 0
         inner = forest.pick(forest.starts(nodes) * found, nodes * found, forest.types(nodes))
@@ -197,7 +139,7 @@ class ShrinkMutation(TreeOperator):
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
-        forest = _Forest(genomes, self.rng)
+        forest = Forest(genomes, self.rng)
         return forest.regrow(forest.pick(forest.firsts, forest.ends, least=2), 0, 0, np.ones(len(genomes), np.int64))
 
 
