@@ -1,6 +1,5 @@
 """Programs as infix formulas, and back."""
 
-import math
 import re
 from functools import cache
 from typing import Any
@@ -16,21 +15,31 @@ from eckity_like.programs.syntax import ATOM, Node, Printed
 
 # Spelling out a protection repeats an argument, so nested ones would double the text at each level.
 _LONGEST_REPEATED = 4000
-_NAMED_NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan, "True": 1, "False": 0}
+# NumPy adds truth values as "or" and refuses to negate them, so arithmetic gets them converted.
+_AS_NUMBER = "float64("
 
 
 def format_program(primitives: PrimitiveSet, codes: Array, values: Array) -> Printed:
     """Write a program in ordinary arithmetic, with NumPy's function names."""
     stack: list[Printed] = []
+    is_truth: list[bool] = []
     for code, value in zip(codes.tolist(), values.tolist(), strict=True):
         symbol = primitives.symbols[code]
+        first, truth = len(stack) - len(symbol.takes), False
+        if isinstance(symbol.value, Primitive):
+            letters = symbol.value.signature
+            for place, letter in enumerate(letters[:-1], first):
+                if is_truth[place] and letter == "n":
+                    stack[place] = f"{_AS_NUMBER}{stack[place][0]})", ATOM
+                truth = truth or (is_truth[place] and letter == "t")
+            truth = truth or letters[-1] == "b"
         if symbol.kind == "function":
-            first = len(stack) - len(symbol.takes)
-            stack[first:] = [_format_call(symbol, stack[first:])]
-        elif symbol.kind == "constant" or (symbol.kind == "literal" and type(symbol.value) in (int, float)):
-            stack.append(syntax.printed_number(primitives.constant_value(code, value)))
+            printed = _format_call(symbol, stack[first:])
+        elif symbol.kind == "constant" or (symbol.kind == "literal" and type(symbol.value) in (int, float, bool)):
+            printed, truth = syntax.printed_number(primitives.constant_value(code, value)), type(symbol.value) is bool
         else:
-            stack.append((syntax.quoted(symbol.name), ATOM))
+            printed = syntax.quoted(symbol.name), ATOM
+        stack[first:], is_truth[first:] = [printed], [truth]
     return stack[0]
 
 
@@ -43,7 +52,7 @@ def parse_program(primitives: PrimitiveSet, text: str, returns: Any = None) -> t
         key=lambda entry: (not entry[1].active, -_specificity(entry[1])),
     )
     leaves = {
-        (symbol.name, symbol.returns): code
+        ("number" if is_number(symbol.value) else "name", symbol.name, symbol.returns): code
         for code, symbol in enumerate(primitives.symbols)
         if symbol.kind in ("variable", "literal")
     }
@@ -51,6 +60,8 @@ def parse_program(primitives: PrimitiveSet, text: str, returns: Any = None) -> t
     pending = [(len(nodes) - 1, returns or primitives.root_type)]
     while pending:
         place, wanted = pending.pop()
+        if nodes[place][0] == _AS_NUMBER and len(nodes[place]) == 2:
+            place = nodes[place][1]
         if nodes[place][0] in ("number", "name"):
             code, value = _read_leaf(primitives, leaves, nodes[place], wanted)
         else:
@@ -64,7 +75,7 @@ def parse_program(primitives: PrimitiveSet, text: str, returns: Any = None) -> t
 
 def variables_in(text: str) -> list[str]:
     """Return the names that a formula uses as variables, in order of appearance."""
-    return [node[1] for node in syntax.parse(text) if node[0] == "name" and node[1] not in _NAMED_NUMBERS]
+    return [node[1] for node in syntax.parse(text) if node[0] == "name"]
 
 
 @cache
@@ -93,14 +104,13 @@ def _format_call(symbol: Symbol, arguments: list[Printed]) -> Printed:
 
 def _read_leaf(primitives: PrimitiveSet, leaves: dict[Any, int], node: Node, wanted: Any) -> tuple[int, float]:
     kind, content = node
-    code = leaves.get((content if kind == "name" else repr(content), wanted))
-    if code is not None and (kind == "name" or primitives.symbols[code].kind == "literal"):
-        value = primitives.symbols[code].value
-        return code, float(value) if is_number(value) else 0.0
-    if kind == "name" and content not in _NAMED_NUMBERS:
-        known = [name for name, returns in leaves if returns == wanted]
+    code = leaves.get((kind, content if kind == "name" else repr(content), wanted))
+    if code is not None:
+        return code, float(content) if kind == "number" else 0.0
+    if kind == "name":
+        known = [name for _, name, returns in leaves if returns == wanted]
         raise ValueError(f"The formula uses {content!r}{_where(wanted)}. The terminals for that are {known[:20]}.")
-    value = float(_NAMED_NUMBERS[content] if kind == "name" else content)
+    value = float(content)
     for code, symbol in enumerate(primitives.symbols):
         if symbol.kind == "constant" and symbol.returns == wanted and (wanted is not int or value.is_integer()):
             return code, value
@@ -136,7 +146,8 @@ def _matches(pattern: list[Node], at: int, nodes: list[Node], place: int, found:
     """Match part of a template. This recurses over the template only, which is a few levels deep."""
     part, node = pattern[at], nodes[place]
     if part[0] == "name":
-        return found.setdefault(part[1], place) == place
+        # A comparison is never a node of its own: it belongs to a longer template.
+        return node[0] not in (">", "<=") and found.setdefault(part[1], place) == place
     if part[0] == "number" or part[0] != node[0] or len(part) != len(node):
         return part[0] == "number" and repr(part) == repr(node)
     return all(_matches(pattern, inner, nodes, below, found) for inner, below in zip(part[1:], node[1:], strict=True))

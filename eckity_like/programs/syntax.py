@@ -1,6 +1,7 @@
 """Reading and writing infix text, without recursion and without ``eval``."""
 
 import keyword
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
@@ -10,18 +11,23 @@ Node: TypeAlias = tuple[Any, ...]
 # Printed text, with how tightly its outermost operator binds.
 Printed: TypeAlias = tuple[str, int]
 
-_BINDING = {">": 1, "<=": 1, "+": 2, "-": 2, "*": 3, "/": 3, "negate": 4, "**": 5}
+# Templates compare with > and <= alone, so the other two are read as those, with their sides exchanged.
+_MIRRORED = {"<": ">", ">=": "<="}
+_BINDING = {">": 1, "<=": 1, "<": 1, ">=": 1, "+": 2, "-": 2, "*": 3, "/": 3, "negate": 4, "**": 5}
 ATOM = 6
+NAMED_NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan, "True": True, "False": False}
 _TOKEN = re.compile(
     r"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d]\w*|`(?:[^`]|``)*+`)(?P<call>\s*\()?|(?P<mark>\*\*|<=|\S))"
+    r"|(?P<name>[^\W\d]\w*|`(?:[^`]|``)*+`)(?P<call>\s*\()?|(?P<mark>\*\*|[<>]=|\S))"
 )
 
 
 def quoted(name: str) -> str:
     """Write a name so that it reads back as one name: in backticks, unless it is a plain identifier."""
-    plain = re.fullmatch(r"[^\W\d]\w*", name) and (not keyword.iskeyword(name) or name in ("True", "False"))
-    return name if plain else f"`{name.replace('`', '``')}`"
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name.isidentifier()
+    return (
+        name if plain and not keyword.iskeyword(name) and name not in NAMED_NUMBERS else f"`{name.replace('`', '``')}`"
+    )
 
 
 def printed_number(value: float) -> Printed:
@@ -41,7 +47,9 @@ def render(nodes: Sequence[Node], arguments: dict[str, Printed]) -> Printed:
         elif head.endswith("("):
             done.append((head + ", ".join(done[place][0] for place in rest) + ")", ATOM))
         elif head == "negate":
-            done.append(("-" + _wrapped(done[rest[0]], _BINDING["**"]), _BINDING[head]))
+            # Without brackets, the negation of a number would read back as a negative number.
+            is_number = re.fullmatch(r"[0-9.]+(e[+-][0-9]+)?|inf|nan|True|False", done[rest[0]][0])
+            done.append(("-" + _wrapped(done[rest[0]], ATOM + 1 if is_number else _BINDING["**"]), _BINDING[head]))
         else:
             binding, power = _BINDING[head], head == "**"
             left, right = _wrapped(done[rest[0]], binding + power), _wrapped(done[rest[1]], binding + 1)
@@ -68,6 +76,8 @@ def _tokens(text: str) -> Iterator[tuple[str, Any, int]]:
         position = match.end() - len(match[0].lstrip())
         if number := match["number"]:
             yield "number", int(number) if number.isdigit() and len(number) < 16 else float(number), position
+        elif match["name"] in NAMED_NUMBERS and not match["call"]:
+            yield "number", NAMED_NUMBERS[match["name"]], position
         elif name := match["name"]:
             name = name[1:-1].replace("``", "`") if name.startswith("`") else name
             yield ("open", name + "(", position) if match["call"] else ("name", name, position)
@@ -83,12 +93,15 @@ class _Parser:
         self.nodes: list[Node] = []
         self.places: dict[Node, int] = {}
         self.operands: list[int] = []
+        # Whether the last operand is a number as it was written, which a minus sign may become part of.
+        self.bare_number = False
         # Operators that wait for their right side, and open brackets with the number of operands before them.
         self.waiting: list[tuple[str, int]] = []
 
     def take_operand(self, kind: str, token: Any) -> None:
         if kind in ("number", "name"):
             self._push((kind, token))
+            self.bare_number = kind == "number"
         elif kind == "open" or token == "-":
             self.waiting.append((token if kind == "open" else "negate", len(self.operands)))
         elif token == ")" and self.waiting and self.waiting[-1][1] == len(self.operands) and self._in_call():
@@ -121,23 +134,22 @@ class _Parser:
 
     def _close(self) -> None:
         head, first = self.waiting.pop()
+        self.bare_number = False
         if head != "(":
             self._apply(head, len(self.operands) - first)
 
     def _reduce(self, binding: int) -> None:
         while self.waiting and _BINDING.get(self.waiting[-1][0], -1) >= binding:
             head, _ = self.waiting.pop()
-            operand = self.nodes[self.operands[-1]]
-            if head == "negate" and operand[0] == "number":
-                self.operands.pop()
-                self._push(("number", -operand[1]))
+            if head == "negate" and self.bare_number:
+                self._push(("number", -self.nodes[self.operands.pop()][1]))
             else:
                 self._apply(head, 1 if head == "negate" else 2)
 
     def _apply(self, head: str, count: int) -> None:
         first = len(self.operands) - count
         arguments, self.operands[first:] = self.operands[first:], []
-        self._push((head, *arguments))
+        self._push((_MIRRORED[head], *arguments[::-1]) if head in _MIRRORED else (head, *arguments))
 
     def _push(self, node: Node) -> None:
         # 0.0 and -0.0 are equal, and must still be told apart.
@@ -145,7 +157,7 @@ class _Parser:
         if place == len(self.nodes):
             self.nodes.append(node)
         self.operands.append(place)
-        self.wants_operand = False
+        self.wants_operand = self.bare_number = False
 
     def _error(self, complaint: str) -> ValueError:
         near = self.text[max(0, self.position - 20) : self.position + 20]
