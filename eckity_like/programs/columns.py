@@ -19,7 +19,9 @@ def variable_names(labels: Sequence[Any]) -> list[str]:
 def labels_of(X: Any) -> list[Any]:
     """Return a table's column labels, or for an array the numbers of its columns."""
     if hasattr(X, "columns"):
-        return list(X.columns)
+        labels = X.columns.tolist() if hasattr(X.columns, "tolist") else X.columns
+        # Other labels go by their text, since NaN and NA do not equal themselves.
+        return [label if isinstance(label, (str, int)) else (repr(label),) for label in labels]
     if np.ndim(X) != 2:
         raise ValueError(f"X must have one row per sample and one column per feature, not the shape {np.shape(X)}.")
     return list(range(np.shape(X)[1]))
@@ -55,19 +57,27 @@ class Columns:
 
     # Whether the variables' order may be taken as that of an array's columns.
     ordered = True
+    # Evaluators pass the same table for every individual.
+    _last_found: tuple[list[Any], Array] | None = None
 
     def __init__(self, variables: Mapping[str, Any], labels: Sequence[Any] | None) -> None:
         self.names, self.types = list(variables), list(variables.values())
         self.numbers = {name: number for number, name in enumerate(self.names)}
         self.labels = None if labels is None else list(labels)
+        self.in_order = np.arange(len(self.names))
         self._trained_positions = None if labels is None else self._find(list(labels))
 
-    def positions(self, labels: list[Any]) -> Array:
-        """Return the column of each variable, in a table whose columns have these labels."""
+    def positions(self, labels: list[Any], is_frame: bool = False) -> Array:
+        """Return the column of each variable, in an array or a DataFrame whose columns have these labels."""
         if self.labels is None or self._trained_positions is None:
-            return self._find(labels)
+            last = self._last_found
+            if last is None or last[0] != labels:
+                last = self._last_found = labels, self._find(labels)
+            return last[1]
         if labels == self.labels:
             return self._trained_positions
+        if is_frame and len(labels) == len(self.labels) and (moved := self._by_label(self.labels, labels)) is not None:
+            return np.asarray(moved[self._trained_positions])
         if _unlabelled(labels) and len(labels) != len(self.labels):
             raise ValueError(f"X has {len(labels)} columns, and this program was made for {len(self.labels)}.")
         if _unlabelled(labels):
@@ -86,7 +96,7 @@ class Columns:
         numbers = [re.fullmatch(r"x(0|[1-9][0-9]*)", name) for name in self.names]
         if found is None and all(number and int(number[1]) < len(labels) for number in numbers):
             # On a table with such names of its own, x1 might mean either the name or the position.
-            found = np.array([int(n[1]) for n in numbers if n]) if set(labels).isdisjoint(self.names) else None
+            found = _numbered(numbers) if set(labels).isdisjoint(self.names) else None
         elif found is None and self.ordered and _unlabelled(labels) and len(labels) == len(self.names):
             found = np.arange(len(labels))
         if found is None:
@@ -103,6 +113,10 @@ class Columns:
             places[label] = -1 if label in places else place
         found = np.array([places.get(label, -1) for label in wanted], np.int64)
         return None if (found < 0).any() else found
+
+
+def _numbered(matches: list[Any]) -> Array:
+    return np.array([int(match[1]) for match in matches], np.int64)
 
 
 def _unlabelled(labels: list[Any]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from eckity_like.programs.columns import Columns
 from eckity_like.programs.machine import ARITY, CONSTANT, INPUT, OPCODE, PYTHON, RETURNS, TAKES, VARIABLE
 from eckity_like.programs.primitives import PRIMITIVES, Primitive
-from eckity_like.programs.symbols import Symbol, build_symbols, is_number
+from eckity_like.programs.symbols import NUMBER_TYPES, Symbol, build_symbols, is_number
 
 
 class PrimitiveSet:
@@ -62,12 +62,10 @@ class PrimitiveSet:
             row[OPCODE], row[ARITY] = _opcode(symbol), len(symbol.takes)
             row[INPUT] = self.columns.numbers[symbol.name] if symbol.kind == "variable" else -1
             row[RETURNS : TAKES + len(symbol.takes)] = [self.types.index(t) for t in (symbol.returns, *symbol.takes)]
-        numeric = all(t in (None, bool, int, float, np.float64) for t in self.types)
+        numeric = all(kind in NUMBER_TYPES for kind in self.types)
         self.compiled = numeric and not (self.table[:, OPCODE] == PYTHON).any()
         self.is_constant = np.array([symbol.kind == "constant" for symbol in self.symbols])
         self.is_integer = np.array([s.returns is int or (s.active and self.integer_constants) for s in self.symbols])
-        # Users' functions that turned out to work on one row at a time only.
-        self.row_by_row: set[int] = set()
 
     def constant_value(self, code: int, value: float) -> Any:
         """Return the Python value of a leaf that is not a variable."""

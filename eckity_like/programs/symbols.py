@@ -1,6 +1,7 @@
 """The symbols that programs are made of: functions, variables and constants, with their types."""
 
 import inspect
+import re
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from eckity_like.programs.primitives import BY_NAME, PRIMITIVES, Primitive
+
+# The types whose values are numbers, and may come as columns. None is the one type of an untyped set.
+NUMBER_TYPES = (None, float, bool, int, np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +54,15 @@ def build_symbols(
     """List the symbols of a creator's parameters. The set is typed if the terminals map names to types."""
     if isinstance(function_set, str) or not isinstance(function_set, Iterable):
         raise ValueError(f"function_set must be a list of functions or their names, not {function_set!r}.")
+    if isinstance(function_set, (set, frozenset)) or isinstance(terminal_set, (set, frozenset)):
+        raise ValueError("function_set and terminal_set need a fixed order for a seed to repeat a run. Use lists.")
     if isinstance(terminal_set, str) or not isinstance(terminal_set, Iterable):
         raise ValueError(f"terminal_set must be a list of names, or a dict from name to type, not {terminal_set!r}.")
     typed = isinstance(terminal_set, Mapping)
     terminals = list(terminal_set.items() if isinstance(terminal_set, Mapping) else ((t, None) for t in terminal_set))
     symbols = [_terminal(terminal, kind) for terminal, kind in terminals]
     functions = [_resolve(function) for function in function_set]
-    symbols += _user_functions([f for f in functions if not isinstance(f, Primitive)], typed)
+    symbols += _user_functions(functions, typed)
     kinds = [None]
     if typed:
         kinds = list(dict.fromkeys([root_type, *(kind for s in symbols for kind in (s.returns, *s.takes))]))
@@ -108,11 +114,17 @@ def _resolve(function: Any) -> Callable[..., Any]:
 
 
 def _user_functions(functions: list[Any], typed: bool) -> Iterator[Symbol]:
-    named: dict[str, Any] = {}
+    # A name in a formula must mean one thing, so the built-in functions of the set keep theirs.
+    built_in = [f for f in functions if isinstance(f, Primitive)]
+    named: dict[str, Any] = {name: f for f in built_in for name in (f.name, *re.findall(r"(\w+)\(", f.template))}
     for function in functions:
+        if isinstance(function, Primitive):
+            continue
         name = stem = type_name(function if hasattr(function, "__name__") else type(function)).replace("<lambda>", "fn")
+        count = 1
         while named.setdefault(name, function) is not function:
-            name = f"{stem}_{len(named) + 1}" if name == stem else name + "_"
+            count += 1
+            name = f"{stem}_{count}"
         if isinstance(function, np.ufunc) and not typed:
             yield Symbol("function", name, None, (None,) * function.nin, function)
             continue
