@@ -1,6 +1,7 @@
 """Creators of trees."""
 
 import reprlib
+import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -105,11 +106,10 @@ class TreeCreator(Creator):
             PointMutation(0.15),
             HoistMutation(0.05),
         ]
-        return (
-            operators
-            if self.erc_range is None
-            else [*operators, ERCMutation(0.2, sigma=(self.erc_range[1] - self.erc_range[0]) / 10)]
-        )
+        # Integer constants are often indices or sizes, which must stay in their range.
+        if self.erc_range is not None and not self._ready().primitives.integer_constants:
+            operators.append(ERCMutation(0.2, sigma=(self.erc_range[1] - self.erc_range[0]) / 10))
+        return operators
 
     @override
     def as_seed(self, seed: Any) -> Individual:
@@ -147,6 +147,12 @@ class TreeCreator(Creator):
             grower.check_root()
         except ValueError as error:
             raise ValueError(f"{type(self).__name__}: {error}") from None
+        if unused := grower.unusable_functions():
+            warnings.warn(
+                f"{type(self).__name__}: no tree can hold {', '.join(unused)}, as the types do not fit. "
+                "Check function_set against terminal_set and root_type.",
+                stacklevel=2,
+            )
         self._rules = TreeRules(grower, self.bloat_weight)
 
     def _ready(self) -> TreeRules:

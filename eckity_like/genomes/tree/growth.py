@@ -78,6 +78,15 @@ class Grower:
                 f"max_size={self.max_size} is too small: the smallest possible tree has {smallest[0]} nodes."
             )
 
+    def unusable_functions(self) -> list[str]:
+        """Name the functions of the set that the types keep out of every tree."""
+        symbols, reachable = self.primitives.symbols, {self.primitives.root_type}
+        choices = [symbols[code] for code in self._choices]
+        for _ in self.primitives.types:
+            reachable |= {kind for symbol in choices if symbol.returns in reachable for kind in symbol.takes}
+        usable = {symbol.name for symbol in choices if symbol.returns in reachable}
+        return sorted({symbol.name for symbol in symbols if symbol.active and symbol.kind == "function"} - usable)
+
     def smallest(self, types: Array) -> Array:
         """Return the size of the smallest tree of each type, by number."""
         return self._types[types, _SMALLEST]
@@ -124,6 +133,8 @@ class Grower:
     def substitutes(self, rng: np.random.Generator, codes: Array) -> Array:
         """Draw for each symbol another with the same types, if the set has one. A constant may stay one."""
         members, first, count, own = self._alike
+        if not len(members):
+            return codes
         others = count[codes] - (own[codes] >= 0)
         drawn = random_below(rng, others, len(codes))
         drawn += (own[codes] >= 0) & (drawn >= own[codes])

@@ -1,5 +1,6 @@
 """A tree, as users' hooks see it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -107,8 +108,11 @@ class Tree(Individual):
     def constants(self, constants: Sequence[float]) -> None:
         if len(constants) != len(self.constants):
             raise ValueError(f"This tree has {len(self.constants)} constants, not {len(constants)}.")
-        values = self._values.copy()
-        values[self._rules.primitives.is_constant[self._codes]] = constants
+        primitives, values = self._rules.primitives, self._values.copy()
+        places = primitives.is_constant[self._codes].nonzero()[0]
+        values[places] = constants
+        if any(primitives.symbols[self._codes[p]].returns is int and not values[p].is_integer() for p in places):
+            raise ValueError(f"A constant of type int must stay a whole number, and {list(constants)} has others.")
         self._become(self._codes, values)
 
     @property
@@ -116,7 +120,10 @@ class Tree(Individual):
         """The slope and intercept that the evaluator fitted, which `execute` and the formula include."""
         fitness = self.__dict__.get("fitness")
         line = None if fitness is None else fitness.details.get("scaling")
-        return None if line is None or np.isnan(line).any() else (float(line[0]), float(line[1]))
+        if line is None:
+            return None
+        slope, intercept = float(line[0]), float(line[1])
+        return None if math.isnan(slope) or math.isnan(intercept) else (slope, intercept)
 
     def size(self) -> int:
         """Return the number of nodes."""
@@ -162,7 +169,7 @@ class Tree(Individual):
         return True
 
     @override
-    def execute(self, *args: Any, **kwargs: Any) -> Any:
+    def execute(self, /, *args: Any, **kwargs: Any) -> Any:
         """Compute the tree in float64.
 
         Call it as ``execute(X)``, with an array or a DataFrame of one row per sample, or as
