@@ -29,7 +29,8 @@ def canonical_samples(X: Array, y: Array, weights: Array) -> tuple[Array, Array,
 
     That order does not depend on the given one, and is as good as shuffled. ``X`` must be float64.
     """
-    targets = y if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
+    # A label that only rows of weight zero have must not shift the numbers of the others.
+    targets = y if y.dtype.kind == "f" else np.unique(y[weights > 0]).searchsorted(y)
     targets = targets.reshape(len(y), -1).astype(float)
     hashes = np.concatenate(
         [_row_hashes(np.hstack([X[at : at + 8192], targets[at : at + 8192]])) for at in range(0, len(X), 8192)]

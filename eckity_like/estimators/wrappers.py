@@ -175,7 +175,8 @@ class SKClassifier(ClassifierMixin, _Wrapper):
         if outputs.ndim == 1 and n_classes == 2:
             return class_probabilities(outputs[:, None], np.array([[0, 1], [0, 0]]))
         raise ValueError(
-            f"For {n_classes} classes, execute(X) must give a column of logits for each, or use ClassificationEvaluator."
+            f"For {n_classes} classes, execute(X) must give a column of logits for each. "
+            "Or use ClassificationEvaluator."
         )
 
     def predict(self, X: Any) -> Array:

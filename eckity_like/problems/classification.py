@@ -1,18 +1,21 @@
 """Classification by one formula as a fitness."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice
+from eckity_like.core.genomes import pack
 from eckity_like.core.individual import Individual
-from eckity_like.problems.supervised import SupervisedEvaluator, parameter_names
+from eckity_like.problems.supervised import Scored, SupervisedEvaluator, parameter_names
 
 # Keeps the logits finite when a formula separates the classes perfectly.
 _LEAST_SPREAD = 1e-4
+# Odds beyond this gap in the logits add nothing to a sum, and exp is slow where it underflows.
+_MOST_GAP = 50
 
 
 class ClassificationEvaluator(SupervisedEvaluator):
@@ -44,6 +47,7 @@ class ClassificationEvaluator(SupervisedEvaluator):
     """
 
     needs_proba: bool | None = None
+    _fitted: ClassVar[str] = "logits"
 
     def __init__(
         self,
@@ -54,17 +58,15 @@ class ClassificationEvaluator(SupervisedEvaluator):
         needs_proba: bool | None = None,
         higher_is_better: bool | None = None,
     ) -> None:
-        self.X = X
-        self.y = y
-        self.metric = metric
-        self.sample_weight = sample_weight
+        super().__init__(X, y, metric, sample_weight, higher_is_better)
         self.needs_proba = needs_proba
-        self.higher_is_better = higher_is_better
 
     def predict_proba(self, individual: Individual, X: Any) -> Array:
         """Return an evaluated individual's probability of each of ``classes_``, for each row of ``X``."""
         if "logits" not in individual.fitness.details:
-            self.evaluate_individual(individual)
+            # Not the hook, which may be a subclass's, and may be what called this.
+            fitted = SupervisedEvaluator.evaluate_batch(self, pack([individual])).details["logits"][0]
+            individual.fitness.details = {**individual.fitness.details, "logits": fitted}
         return class_probabilities(
             np.asarray(individual.execute(X), float)[:, None], individual.fitness.details["logits"]
         )
@@ -79,41 +81,50 @@ class ClassificationEvaluator(SupervisedEvaluator):
         super().start_run()
 
     @override
-    def _prepare_target(self, y: Array) -> Array:
-        if (y != y).any() or (y.dtype == object and any(label is None for label in y)):
+    def _prepare_target(self, y: Array) -> tuple[Array, Array]:
+        if any(map(_is_missing, y)) if y.dtype == object else (y != y).any():
             raise ValueError(f"{type(self).__name__}: y has missing labels. Drop those rows.")
         self.classes_, numbers = np.unique(y, return_inverse=True)
         self._priors = np.bincount(numbers, self._weights)
         second = "".join(parameter_names(self.metric)[1:2]) if self.metric else ""
         guess = "prob" in second or "score" in second or getattr(self.metric, "__name__", "") == "log_loss"
         self._wants_probabilities = guess if self.needs_proba is None else self.needs_proba
-        return numbers
+        return y, numbers
 
     @override
-    def _score_outputs(self, outputs: Array, of_trees: bool) -> tuple[Array, dict[str, Array]]:
-        lines, y = fit_logits(outputs, self._y, self._weights, self._priors), self._y
-        logits = outputs[:, None] * lines[:, 0, :, None]
-        logits += lines[:, 1, :, None]
-        logits -= logits.max(axis=1, keepdims=True)
-        right = logits.reshape(len(outputs), -1).take(y * len(y) + np.arange(len(y)), axis=1)
-        odds = np.exp(logits, out=logits)
-        totals = odds.sum(axis=1)
-        losses = np.log(totals) - right
-        details = {"logits": lines} | ({"case_errors": losses[:, self._cases]} if self.report_case_errors else {})
-        scores = np.einsum("ij,j->i", losses, self._weights)
-        if self.metric is not None:
-            for row in np.isfinite(scores).nonzero()[0]:
-                scores[row] = self._apply_metric(self._for_metric((odds[row] / totals[row]).T))
+    def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
+        if lines is None:
+            lines = fit_logits(outputs, self._y, self._weights, self._priors)
+        elif lines.shape[2] != len(self.classes_):
+            raise ValueError(f"This individual was fitted to {lines.shape[2]} classes, and y has {len(self.classes_)}.")
+        details, is_loss = {"logits": lines}, self.metric is None or self._sklearn_metric == "log_loss"
+        if is_loss or self.report_case_errors:
+            losses = _log_losses(outputs, lines, self._y)
+            details |= {"case_errors": losses[:, self._cases]} if self.report_case_errors else {}
+        if is_loss:
+            scores = np.einsum("ij,j->i", losses, self._weights)
+            return np.where(np.isfinite(scores), scores, np.nan), details
+        scores = np.full(len(outputs), np.nan)
+        defined = np.flatnonzero(np.isfinite(lines).all(axis=(1, 2)) & np.isfinite(outputs).all(axis=1))
+        if self._sklearn_metric == "accuracy_score":
+            right = _likeliest(outputs[defined], lines[defined]) == self._y
+            # Dividing last makes a perfect score exactly 1.
+            missed = np.einsum("ij,j->i", ~right, self._given_weights)
+            scores[defined] = 1 - missed / self._given_weights.sum()
+        elif self._wants_probabilities:
+            for row in defined:
+                scores[row] = self._apply_metric(
+                    self._for_metric(class_probabilities(outputs[row, :, None], lines[row]))
+                )
+        else:
+            scores[defined] = list(map(self._apply_metric, self.classes_[_likeliest(outputs[defined], lines[defined])]))
         return scores, details
 
     @override
-    def _truth(self) -> Array:
-        return self.classes_[self._y]
-
-    @override
-    def _perfect_and_poor(self) -> tuple[Array, Array]:
-        certain = np.eye(len(self.classes_))
-        return self._for_metric(certain[self._y]), self._for_metric(certain[self._y - 1])
+    def _perfect_and_poor(self) -> Iterator[Array]:
+        certain, y = np.eye(len(self.classes_)), self._y
+        # Mutual information and its kin give full marks to classes that are merely renamed.
+        yield from (self._for_metric(certain[labels]) for labels in (y, y - 1, y - np.arange(len(y)) % 2, 0 * y))
 
     def _for_metric(self, probabilities: Array) -> Array:
         if not self._wants_probabilities:
@@ -131,6 +142,41 @@ def fit_logits(outputs: Array, y: Array, weights: Array, priors: Array) -> Array
     # A constant output, give or take rounding, says nothing: the logits are then the classes' shares.
     slopes = np.where(total <= (1e-10 * centre) ** 2, 0, means / within) + 0 * total
     return np.stack([slopes, np.log(priors) - slopes * (centre + means / 2)], axis=1)
+
+
+def _log_losses(outputs: Array, lines: Array, y: Array) -> Array:
+    """Return each row's loss for each individual."""
+    if lines.shape[2] == 2:
+        # One margin says all, which halves the work.
+        gaps = lines[:, :, 1:] - lines[:, :, :1]
+        margins = outputs * gaps[:, 0]
+        margins += gaps[:, 1]
+        margins *= 1 - 2 * y
+        rest = np.abs(margins)
+        np.exp(np.negative(np.minimum(rest, _MOST_GAP, out=rest), out=rest), out=rest)
+        rest += 1
+        return np.asarray(np.log(rest, out=rest) + np.maximum(margins, 0, out=margins))
+    logits = outputs[:, None] * lines[:, 0, :, None]
+    logits += lines[:, 1, :, None]
+    logits -= logits.max(axis=1, keepdims=True)
+    right = logits.reshape(len(outputs), -1).take(y * len(y) + np.arange(len(y)), axis=1)
+    odds = np.exp(np.maximum(logits, -_MOST_GAP, out=logits), out=logits)
+    return np.asarray(np.log(odds.sum(axis=1)) - right)
+
+
+def _likeliest(outputs: Array, lines: Array) -> Array:
+    """Return the number of the class with the largest logit, faster than ``argmax`` does over so short an axis."""
+    chosen, largest = np.zeros(outputs.shape, np.intp), np.full(outputs.shape, -np.inf)
+    for number in range(lines.shape[2]):
+        logits = outputs * lines[:, :1, number] + lines[:, 1:, number]
+        np.maximum(chosen, (logits > largest) * number, out=chosen)
+        np.maximum(largest, logits, out=largest)
+    return chosen
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN differs from itself, and pandas' NA answers neither way.
+    return label is None or not isinstance(differs := label != label, (bool, np.bool_)) or bool(differs)
 
 
 def class_probabilities(outputs: Array, lines: Array) -> Array:

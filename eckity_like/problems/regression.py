@@ -1,8 +1,8 @@
 """Symbolic regression as a fitness."""
 
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 from overrides import override
@@ -12,11 +12,13 @@ from eckity_like.core.checks import check_choice
 from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes
 from eckity_like.genomes.tree.storage import TreeGenomes
-from eckity_like.problems.supervised import SupervisedEvaluator, finite_floats
+from eckity_like.problems.supervised import Scored, SupervisedEvaluator, finite_floats
 from eckity_like.programs.least_squares import SearchTable, fit_lines
 
-# scikit-learn spends far longer checking the arguments of these than computing them.
-_ERROR_POWERS = {"mean_squared_error": 2, "mean_absolute_error": 1}
+# The metrics that follow from the mean of a power of the errors.
+_ERROR_POWERS = {"mean_squared_error": 2, "root_mean_squared_error": 2, "r2_score": 2, "mean_absolute_error": 1}
+# Targets beyond these spreads need outputs whose squares float32 cannot hold.
+_LEAST_SPREAD, _MOST_SPREAD = 1e-12, 1e12
 _building = threading.Lock()
 
 
@@ -50,6 +52,7 @@ class RegressionEvaluator(SupervisedEvaluator):
     """
 
     linear_scaling: bool | None = None
+    _fitted: ClassVar[str] = "scaling"
     _table: SearchTable | None = None
 
     def __init__(
@@ -61,12 +64,8 @@ class RegressionEvaluator(SupervisedEvaluator):
         linear_scaling: bool | None = None,
         higher_is_better: bool | None = None,
     ) -> None:
-        self.X = X
-        self.y = y
-        self.metric = metric
-        self.sample_weight = sample_weight
+        super().__init__(X, y, metric, sample_weight, higher_is_better)
         self.linear_scaling = linear_scaling
-        self.higher_is_better = higher_is_better
 
     @override
     def start_run(self) -> None:
@@ -81,35 +80,44 @@ class RegressionEvaluator(SupervisedEvaluator):
     def _error_power(self) -> int | None:
         if self.metric is None:
             return 2
-        from_sklearn = str(getattr(self.metric, "__module__", "")).startswith("sklearn.metrics")
-        return _ERROR_POWERS.get(getattr(self.metric, "__name__", "")) if from_sklearn else None
+        # scikit-learn has rules of its own for the R2 of a constant target.
+        return _ERROR_POWERS.get(self._sklearn_metric or "") if self._variance else None
+
+    def _from_mean_errors(self, errors: Array) -> Array:
+        if self._sklearn_metric == "r2_score":
+            return 1 - errors / self._variance
+        return np.sqrt(errors) if self._sklearn_metric == "root_mean_squared_error" else errors
 
     @override
     def _evaluate_for_search(self, genomes: Genomes) -> Any:
+        with _building:
+            self._ensure_prepared()
         fusable = isinstance(genomes, TreeGenomes) and not genomes.calls_user_code and self._error_power == 2
-        if not (fusable and self._uses_own_score()) or self.report_case_errors:
+        in_range = _LEAST_SPREAD**2 < self._variance < _MOST_SPREAD**2
+        if not (fusable and in_range and self._uses_own_score()) or self.report_case_errors:
             return self.evaluate_batch(genomes)
         assert isinstance(genomes, TreeGenomes)
         with _building:
-            self._ensure_prepared()
             table = self._table = self._table or SearchTable(self._X, self._y, self._weights)
         errors, lines = table.estimate(genomes.programs, self._positions(genomes), self._scaled)
         details = {"estimated": np.ones(len(errors))} | ({"scaling": lines} if self._scaled else {})
         # Near a perfect fit the estimate is all rounding, and progress would stop.
         close = (errors <= 8 * table.resolution).nonzero()[0]
+        scores = self._from_mean_errors(errors)
         if len(close):
             exact = self.evaluate_batch(genomes.take(close))
-            errors[close], details["estimated"][close] = exact.fitness, 0
+            scores[close], details["estimated"][close] = exact.fitness, 0
             lines[close] = exact.details.get("scaling", np.nan)
-        return Evaluation(errors, details=details)
+        return Evaluation(scores, details=details)
 
     @override
-    def _score_outputs(self, outputs: Array, of_trees: bool) -> tuple[Array, dict[str, Array]]:
+    def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
         details = {}
         if self.linear_scaling and not of_trees:
             raise ValueError("RegressionEvaluator: linear_scaling=True works on trees only.")
-        if self._scaled and of_trees:
+        if lines is None and self._scaled and of_trees:
             details["scaling"] = lines = fit_lines(outputs, self._y, self._weights)
+        if lines is not None:
             outputs *= lines[:, :1]
             outputs += lines[:, 1:]
         if self.report_case_errors:
@@ -119,13 +127,20 @@ class RegressionEvaluator(SupervisedEvaluator):
         outputs -= self._y
         (np.square if self._error_power == 2 else np.abs)(outputs, out=outputs)
         errors = np.einsum("ij,j->i", outputs, self._weights)
-        return np.where(np.isfinite(errors), errors, np.nan), details
+        return np.where(np.isfinite(errors), self._from_mean_errors(errors), np.nan), details
 
     @override
-    def _prepare_target(self, y: Array) -> Array:
+    def _prepare_target(self, y: Array) -> tuple[Array, Array]:
+        y = np.ascontiguousarray(finite_floats(y, type(self).__name__, "y"))
         self._table = None
-        return np.ascontiguousarray(finite_floats(y, type(self).__name__, "y"))
+        with np.errstate(over="ignore"):
+            deviations = y - np.average(y, weights=self._weights)
+            self._variance = float(np.average(deviations**2, weights=self._weights)) if np.ptp(y) else 0.0
+        return y, y
 
     @override
-    def _perfect_and_poor(self) -> tuple[Array, Array]:
-        return self._y, self._y.max() + self._y.min() - self._y + 0.1 * np.ptp(self._y) + 0.1 * (not np.ptp(self._y))
+    def _perfect_and_poor(self) -> Iterator[Array]:
+        y, step = self._y, 0.1 * np.ptp(self._y) or 0.1
+        yield y.copy()
+        yield y.max() + y.min() - y + step
+        yield np.random.default_rng(0).permutation(y) + step

@@ -1,26 +1,31 @@
 """What the regression and classification evaluators share."""
 
 import inspect
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array, read_only
 from eckity_like.core.checks import check_callable
+from eckity_like.core.component import bad_result
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
-from eckity_like.core.genomes import Genomes
+from eckity_like.core.genomes import Genomes, pack
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.storage import TreeGenomes
+from eckity_like.genomes.tree.tree import Tree
 from eckity_like.programs.columns import labels_of
 
 # Lexicase selection sees at most this many rows, evenly spread, so that its memory stays bounded.
 MOST_CASES = 1024
 # The outputs held at once: enough to make NumPy's calls cheap, and few enough to stay in the cache.
 _OUTPUTS_AT_A_TIME = 1 << 15
+
+Scored: TypeAlias = tuple[Array, dict[str, Array]]
 
 
 class SupervisedEvaluator(SimpleIndividualEvaluator):
@@ -36,6 +41,25 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
     _y: Array
     _weights: Array
     _prepared_from: tuple[Any, ...] = ()
+
+    # The detail that holds what is fitted to each individual's output.
+    _fitted: ClassVar[str]
+
+    def __init__(
+        self,
+        X: Any = None,
+        y: Any = None,
+        metric: Callable[..., float] | None = None,
+        sample_weight: Any = None,
+        higher_is_better: bool | None = None,
+    ) -> None:
+        self.X = X
+        self.y = y
+        self.metric = metric
+        self.sample_weight = sample_weight
+        # A subclass may state its direction as a class attribute.
+        if higher_is_better is not None:
+            self.higher_is_better = higher_is_better
 
     def set_context(self, context: Sequence[Any]) -> None:
         """Replace the data by ``(X, y)`` or ``(X, y, sample_weight)``."""
@@ -74,15 +98,36 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
 
     @override
     def stated_direction(self) -> bool | None:
+        if not self._uses_own_score() or (self.metric is not None and self.higher_is_better is not None):
+            return self.higher_is_better
         if self.metric is None and self.higher_is_better:
             raise ValueError(f"{type(self).__name__} minimises a loss. higher_is_better=True needs a metric.")
         if self.metric is None:
-            return False if self._uses_own_score() else self.higher_is_better
-        if self.higher_is_better is not None or not self._uses_own_score():
-            return self.higher_is_better
+            return False
         # Ask the metric itself: does it give perfect predictions more than bad ones?
-        perfect, poor = map(self._apply_metric, self._perfect_and_poor())
-        return bool(perfect > poor) if perfect > poor or perfect < poor else None
+        self._ensure_prepared()
+        with np.errstate(all="ignore"):
+            scores = map(self._apply_metric, self._perfect_and_poor())
+            perfect = next(scores)
+            # A squared correlation cannot tell the truth from its mirror image, so there are several tries.
+            return next((perfect > poor for poor in scores if _differ(perfect, poor)), None)
+
+    @override
+    def evaluate_individual(self, individual: Any) -> Any:
+        """Score an individual. One that has been fitted to other data keeps that fit, so test data can be scored."""
+        fitness = individual.fitness
+        fitted = fitness.details.get(self._fitted)
+        # Editing a tree drops its fit. Of other individuals, only a score shows that the fit is still theirs.
+        if (
+            fitted is None
+            or np.isnan(fitted).any()
+            or not (isinstance(individual, Tree) or fitness.fitness is not None)
+        ):
+            return super().evaluate_individual(individual)
+        self._ensure_prepared()
+        with np.errstate(all="ignore"):
+            outputs = next(self._outputs(pack([individual])))
+            return float(self._score_outputs(outputs, isinstance(individual, Tree), np.asarray(fitted)[None])[0][0])
 
     @override
     def evaluate_batch(self, genomes: Any) -> Any:
@@ -95,15 +140,16 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         return Evaluation(np.concatenate([part[0] for part in parts]), details=details)
 
     @abstractmethod
-    def _score_outputs(self, outputs: Array, of_trees: bool) -> tuple[Array, dict[str, Array]]:
-        """Return the scores and the details of individuals, given a row of outputs for each."""
+    def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
+        """Return the scores and details for a row of outputs per individual. ``lines`` are fitted if not given."""
 
     @abstractmethod
-    def _prepare_target(self, y: Array) -> Array: ...
+    def _prepare_target(self, y: Array) -> tuple[Array, Array]:
+        """Return the target as the metric gets it, and as numbers."""
 
     @abstractmethod
-    def _perfect_and_poor(self) -> tuple[Array, Array]:
-        """Return two predictions for the metric, of which any metric prefers the first."""
+    def _perfect_and_poor(self) -> Iterator[Array]:
+        """Yield predictions for the metric: a perfect one, and then poor ones."""
 
     def _uses_own_score(self) -> bool:
         """Tell whether scores are this class's. A subclass with its own hook may turn them around."""
@@ -140,21 +186,19 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
             self._X, y, weights = self._X[weights > 0], y[weights > 0], weights[weights > 0]
         self._given_weights, self._weights = weights, weights / weights.sum()
         self._cases = np.unique(np.linspace(0, len(y) - 1, MOST_CASES).round().astype(int))
-        self._y = self._prepare_target(y)
+        self._truth, self._y = self._prepare_target(y)
         self._labels = list(self.data_columns() or ())
         self._prepared_from = (self.X, self.y, self.sample_weight)
 
     def _positions(self, genomes: TreeGenomes) -> Array:
-        return genomes.tree_rules.primitives.columns.positions(self._labels)
+        return genomes.tree_rules.primitives.columns.positions(self._labels, hasattr(self.X, "columns"))
 
     def _outputs(self, genomes: Genomes) -> Iterator[Array]:
         if not isinstance(genomes, TreeGenomes):
             for individual in genomes:
                 outputs = np.array(individual.execute(read_only(self._X)), float)
                 if outputs.shape != self._y.shape:
-                    raise TypeError(
-                        f"{type(individual).__name__}.execute(X) must return one number per row of X, not shape {outputs.shape}."
-                    )
+                    raise bad_result(individual, "execute", "one number per row of X", f"shape {outputs.shape}")
                 yield outputs[None]
             return
         programs, positions = genomes.programs, self._positions(genomes)
@@ -163,18 +207,25 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
             yield programs.between(first, first + step).outputs(self._X, positions)
 
     def _apply_metric(self, predictions: Array) -> float:
-        weights = {} if self.sample_weight is None else {"sample_weight": self._given_weights}
-        return float(self.metric(self._truth(), predictions, **weights))
+        weights = {} if self.sample_weight is None else {"sample_weight": read_only(self._given_weights)}
+        return float(self.metric(read_only(self._truth), predictions, **weights))
 
-    def _truth(self) -> Array:
-        return self._y
+    @property
+    def _sklearn_metric(self) -> str | None:
+        """The name of the metric, if it is scikit-learn's. Those spend far longer on checks than on sums."""
+        from_sklearn = str(getattr(self.metric, "__module__", "")).startswith("sklearn.metrics")
+        return getattr(self.metric, "__name__", None) if from_sklearn else None
 
     def __getstate__(self) -> dict[str, Any]:
         # The arrays are made again where they are needed, so that the data travels and is stored only once.
         return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
 
-_DERIVED = {"_X", "_y", "_weights", "_given_weights", "_prepared_from", "_table"}
+_DERIVED = {"_X", "_y", "_truth", "_weights", "_given_weights", "_prepared_from", "_table"}
+
+
+def _differ(first: float, second: float) -> bool:
+    return not (math.isnan(first) or math.isnan(second) or math.isclose(first, second))
 
 
 def finite_floats(values: Any, owner: str, name: str) -> Array:
