@@ -9,6 +9,7 @@ from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch
 from eckity_like.core.breeder import Breeder as Breeder
 from eckity_like.core.checkpoint.file import CheckpointError as CheckpointError
+from eckity_like.core.conformance import check_creator as check_creator, check_operator as check_operator
 from eckity_like.core.creator import Creator as Creator
 from eckity_like.core.evaluator import (
     BatchEvaluator as BatchEvaluator,
