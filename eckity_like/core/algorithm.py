@@ -1,43 +1,42 @@
 """The one loop."""
 
 import copy
-import os
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from overrides import override
 
 from eckity_like.core import clock
 from eckity_like.core.batch import Batch
-from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Candidates
 from eckity_like.core.checkpoint.keeper import Keeper
 from eckity_like.core.checks import list_of, refuse
 from eckity_like.core.component import Component, forget_hooks, runs_user_code
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
+from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
-from eckity_like.core.noise import Verdict
-from eckity_like.core.options import check_options
-from eckity_like.core.population import Population
+from eckity_like.core.options import FIXED_FOR_A_RUN, check_options
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator
-from eckity_like.core.progress import progress_bar
+from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.results import Results
-from eckity_like.core.run import Lane, Run
+from eckity_like.core.run import Run
 from eckity_like.core.selection import SelectionMethod
+from eckity_like.core.settings import Settings
 from eckity_like.core.statistics import Statistics
 from eckity_like.core.streams import Stream, borrowed_globals, fresh_seed
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.core.termination import TerminationChecker
-from eckity_like.core.workers.dispatcher import Dispatcher, is_builtin_work
+from eckity_like.core.workers.dispatcher import Dispatcher
 
-_ALREADY_BORROWED = nullcontext()
+_NOT_BORROWED = nullcontext()
 _DEFAULT_POPULATION_EVALUATOR = SimplePopulationEvaluator()
 
 
-class Algorithm(Results, Component, ABC):
+class Algorithm(Results, Settings, ABC):
     """Runs an evolution. A subclass defines `propose`, and usually `accept`.
 
     Parameters
@@ -88,55 +87,11 @@ class Algorithm(Results, Component, ABC):
     stop_reason_: str | None = None
 
     _own_events: ClassVar[tuple[str, ...]] = ("init", "after_generation", "evolution_finished")
-    _shared: ClassVar[tuple[str, ...]] = (*Component._shared, "executor")
     _candidates: Candidates | None = None
     _dispatcher: Dispatcher | None = None
     _keeper: Keeper | None = None
     _evolving = False
     _open = False
-
-    def __init__(
-        self,
-        population: Subpopulation | Sequence[Subpopulation] | Population,
-        *,
-        statistics: Statistics | Sequence[Statistics] | None = None,
-        population_evaluator: SimplePopulationEvaluator | None = None,
-        max_generation: int | None = None,
-        max_evaluations: int | None = None,
-        max_time: float | None = None,
-        termination_checker: TerminationChecker | Sequence[TerminationChecker] | None = None,
-        random_seed: int | None = None,
-        max_workers: int | None = None,
-        executor: Any = None,
-        progress: bool | None = None,
-        noisy: bool | None = None,
-        repeats: int = 1,
-        cache_size: int = 0,
-        on_error: Literal["raise", "worst"] = "raise",
-        evaluation_timeout: float | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_every: int | None = None,
-        events: Sequence[str] | None = None,
-    ) -> None:
-        super().__init__(events)
-        self._given_population = population
-        self.statistics = statistics
-        self.population_evaluator = population_evaluator
-        self.max_generation = max_generation
-        self.max_evaluations = max_evaluations
-        self.max_time = max_time
-        self.termination_checker = termination_checker
-        self.random_seed = random_seed
-        self.max_workers = max_workers
-        self.executor = executor
-        self.progress = progress
-        self.noisy = noisy
-        self.repeats = repeats
-        self.cache_size = cache_size
-        self.on_error = on_error
-        self.evaluation_timeout = evaluation_timeout
-        self.checkpoint = checkpoint
-        self.checkpoint_every = checkpoint_every
 
     # What a subclass defines
 
@@ -166,14 +121,6 @@ class Algorithm(Results, Component, ABC):
     # What a user calls
 
     @property
-    def population(self) -> Population:
-        """The subpopulations, however they were given."""
-        given = self._given_population
-        if isinstance(given, Population):
-            return given
-        return Population([given] if isinstance(given, Subpopulation) else given)
-
-    @property
     def finished(self) -> bool:
         """Whether the run has stopped."""
         return self.stop_reason_ is not None
@@ -190,14 +137,13 @@ class Algorithm(Results, Component, ABC):
             self._evolving = True
             try:
                 self.start(resume)
-                with progress_bar(self.progress) as draw:
-                    while not self.finished:
+                with progress_bar(self.progress, self._share_done()) as bar:
+                    while self.stop_reason_ is None:
                         self.evaluate(self.ask())
-                        self.tell()
-                        if draw:
-                            used = self._limits.share_used(self.generation_num, self.n_evaluations_, self._seconds())
-                            best = self.best_of_run_.get_pure_fitness()
-                            draw(1 if self.finished else used, f"generation {self.generation_num}, best {best:.6g}")
+                        if bar is None:
+                            self.tell()
+                        else:
+                            self._tell_and_draw(bar)
             except BaseException:
                 self._release()
                 raise
@@ -212,25 +158,21 @@ class Algorithm(Results, Component, ABC):
         check_options(self)
         self._checkers = list_of(TerminationChecker, self, "termination_checker", self.termination_checker)
         self._reporters = list_of(Statistics, self, "statistics", self.statistics)
-        previous, self._keeper = self._keeper, Keeper(self.checkpoint, self.checkpoint_every)
+        keeper = Keeper(self.checkpoint, self.checkpoint_every)
         with self._borrow_globals():
-            if resume and self._run is not None and previous is not None:
-                self._keeper.take_over(previous, self, self._run)
-            else:
-                self._begin(self._keeper, resume)
-            assert self._run is not None
+            run = self._continue(self._run, keeper) if resume and self._run else self._begin(keeper, resume)
             # The limit is a whole number of scores.
             evaluations = self.max_evaluations and self.max_evaluations - self.max_evaluations % self.repeats
             self._limits = Limits.of(self.max_generation, evaluations, self.max_time, self.default_generations())
-            self._origin = clock.now() - self._run.seconds
+            self._origin = clock.now() - run.seconds
+            self._run, self._keeper, self._open = run, keeper, True
             self.stop_reason_ = self._cut_run = self._candidates = None
-            self._open = True
-            # Seeding the global generators would cost a fast generation a tenth of its time.
-            self._searches_with_user_code = any(map(runs_user_code, self.search_components()))
-            if self._run.generation >= 0:
+            self._had_user_code = self._has_user_code()
+            if run.generation >= 0:
                 with self._phase("resume", True):
-                    self._decide_whether_to_stop(self._run)
-            elif self._run.tally.evaluations and not self.ask():
+                    self._decide_whether_to_stop(run)
+            elif run.tally.evaluations and (self._seconds() >= self._limits.seconds or not self.ask()):
+                self.ask().answered = True
                 self.tell()
         return self
 
@@ -245,20 +187,24 @@ class Algorithm(Results, Component, ABC):
             )
         assert self._run is not None
         if self._candidates is None:
-            with self._borrow_globals(), self._phase("propose", self._involves_user_code()):
+            foreign = self._involves_user_code()
+            with self._borrow_globals(foreign), self._phase("propose", foreign), uninterrupted:
                 self._run.open_generation(self.propose)
-            budget = (self._limits.evaluations - self._run.tally.evaluations) / self.repeats
-            self._candidates = Candidates(self._run.requests(budget))
+                self._candidates = Candidates(self._run.requests(self._limits.evaluations, self.repeats))
         return self._candidates
 
     def evaluate(self, candidates: Candidates) -> None:
         """Score what `ask` returned with the subpopulations' own evaluators and the run's workers."""
-        assert self._run is not None
-        dispatcher = self._dispatch(self._run)
+        if self._run is None or candidates is not self._candidates or candidates.answered:
+            raise RuntimeError("evaluate() takes what the latest ask() returned, once. Then call tell().")
+        dispatcher, scorer = self._dispatch(self._run), self.population_evaluator or _DEFAULT_POPULATION_EVALUATOR
         dispatcher.deadline = self._origin + self._limits.seconds
-        with self._borrow_globals():
-            (self.population_evaluator or _DEFAULT_POPULATION_EVALUATOR).evaluate_candidates(candidates, dispatcher)
-        candidates.answered = True
+        # If this fails part of the way, the next ask() returns only those that are left.
+        self._candidates = None
+        candidates.take_back_edits()
+        with self._borrow_globals(), self._phase("evaluate", type(scorer) is not SimplePopulationEvaluator):
+            scorer.evaluate_candidates(candidates, dispatcher)
+        self._candidates, candidates.answered = candidates, True
 
     def tell(self, fitness: Any = None) -> None:
         """Finish the generation that `ask` began.
@@ -276,32 +222,31 @@ class Algorithm(Results, Component, ABC):
         if not candidates.answered:
             candidates.record(fitness, self)
         self._candidates = None
-        with self._borrow_globals():
+        foreign = self._involves_user_code()
+        # Ctrl-C waits for the callbacks and the checkers too, as a resumed run would not call them again.
+        with self._borrow_globals(foreign), self._phase("accept", foreign), uninterrupted:
             if not run.is_scored():
-                late = self._seconds() >= self._limits.seconds
-                self._stop("max_time" if late else "max_evaluations")
-                return
-            with self._phase("accept", self._involves_user_code()):
-                if self._close_generation(run):
-                    self._report(run)
-                self._decide_whether_to_stop(run)
+                return self._stop(self._reason_for_cut(run))
+            if run.close_generation(self.accept):
+                self._report(run)
+            self._decide_whether_to_stop(run)
         if self._open and self._keeper is not None and self._keeper.is_due(run):
-            run.seconds = self._seconds()
-            self._keeper.save(self, run)
+            self._save(self._keeper, run)
 
     def finish(self) -> None:
         """End the run: release the workers, save, and publish ``evolution_finished``. Harmless twice."""
         if not self._open or self._run is None:
             return
         self.stop_reason_ = self.stop_reason_ or "finish"
-        self._count_unfinished_generation(self._run)
+        self._cut_run = self._run.cut_short()
         self._release()
         shown = self._cut_run or self._run
         if shown.best is not None:
             if not shown.ever_finite:
                 message = "No individual of this run had a finite fitness, so best_of_run_ means nothing."
                 warnings.warn(f"{message} Check the evaluator.", RuntimeWarning, stacklevel=2)
-            self.publish("evolution_finished")
+            with self._borrow_globals(), self._phase("finish", bool(self._callbacks)):
+                self.publish("evolution_finished")
 
     @override
     def event_name_to_data(self, event_name: str) -> dict[str, Any]:
@@ -309,22 +254,24 @@ class Algorithm(Results, Component, ABC):
 
     # The steps of the loop
 
-    def _begin(self, keeper: Keeper, resume: bool) -> None:
+    def _begin(self, keeper: Keeper, resume: bool) -> Run:
         subpopulations = list_of(Subpopulation, self, "population", self.population.sub_populations)
         if not subpopulations or len(set(map(id, subpopulations))) < len(subpopulations):
             refuse(self, "population", "one or more different Subpopulation objects", self._given_population)
         saved = keeper.open(resume)
         seed = self.random_seed
         seed = int((fresh_seed() if saved is None else saved.seed) if seed is None else seed)
-        self._run = self._cut_run = None
+        self._run = self._cut_run = self.stop_reason_ = None
         self._stream = Stream(seed)
+        self._fixed = {name: getattr(self, name) for name in FIXED_FOR_A_RUN}
         with self._stream.at("start", seed_globals=True):
             for part in (self, *self._checkers, *self._reporters):
                 part.start_run()
             for subpopulation in subpopulations:
                 subpopulation.start_run(self.default_selection())
             self.start_search()
-        run = Run(seed, [self._new_lane(subpopulation) for subpopulation in subpopulations])
+        most_scores = (self.max_evaluations or math.inf) / self.repeats
+        run = Run(seed, [Lane.of(sub, self.noisy, self.cache_size, most_scores) for sub in subpopulations])
         keeper.note_setup(self, run)
         if saved is not None:
             try:
@@ -332,44 +279,40 @@ class Algorithm(Results, Component, ABC):
             except BaseException:
                 self._release()
                 raise
-        self._run = run
+        return run
 
-    def _new_lane(self, subpopulation: Subpopulation) -> Lane:
-        lane = Lane(subpopulation, Verdict(self.noisy, stated=self.noisy is not None), None)
-        if lane.needs_everyone:
-            if self.cache_size or (self.max_evaluations or float("inf")) < subpopulation.population_size * self.repeats:
-                raise ValueError(
-                    "An evaluator that depends_on_population scores whole generations: "
-                    "it needs cache_size=0, and max_evaluations of at least the population size."
-                )
-            lane.verdict = Verdict(True, stated=True)
-        elif self.noisy is False or is_builtin_work(subpopulation):
-            lane.verdict = Verdict(bool(self.noisy), stated=True, steady=True)
-        lane.cache = FitnessCache(self.cache_size) if self.cache_size else None
-        return lane
+    def _continue(self, run: Run, keeper: Keeper) -> Run:
+        changed = [name for name, value in self._fixed.items() if getattr(self, name) != value]
+        if list(self.population.sub_populations) != [lane.subpopulation for lane in run.lanes]:
+            changed.append("population")
+        changed += filter(None, map(Lane.outside_change, run.lanes))
+        if changed:
+            raise ValueError(
+                f"The run in memory cannot continue, as its {' and '.join(changed)} changed. Undo that, "
+                "start afresh with evolve(), or build a new algorithm and resume from a checkpoint."
+            )
+        assert self._keeper is not None
+        keeper.take_over(self._keeper, self, run)
+        return run
 
     def _dispatch(self, run: Run) -> Dispatcher:
         if self._dispatcher is None:
             self._dispatcher = Dispatcher(
-                [lane.subpopulation for lane in run.lanes], run.seed, self.executor, self.max_workers,
-                self.evaluation_timeout, self.on_error == "worst", self.repeats,
+                run.lanes, run.seed, self.executor, self.max_workers, self.evaluation_timeout,
+                self.on_error == "worst", self.repeats,
             )  # fmt: skip
         return self._dispatcher
 
-    def _close_generation(self, run: Run) -> bool:
-        """Make the scored batches the population, and tell whether that finished a generation."""
-        with uninterrupted:
-            batches: Sequence[Batch] = [lane.close() for lane in run.lanes]
-            run.observe(batches)
-            if run.bred:
-                batches = self.accept(batches)
-            for lane, batch in zip(run.lanes, batches, strict=True):
-                lane.sharpen(batch)
-                lane.subpopulation.batch, lane.pending = batch, None
-            is_new = run.bred or run.generation < 0
-            if is_new:
-                run.record_generation(batches)
-        return is_new
+    def _tell_and_draw(self, bar: Bar) -> None:
+        if self._reporters or self._callbacks:
+            bar.make_way()
+        self.tell()
+        best = self.best_of_run_.get_pure_fitness()
+        bar.draw(self._share_done(), f"generation {self.generation_num}, best {best:.6g}")
+
+    def _share_done(self) -> float:
+        used = self._limits.share_used(self.generation_num, self.n_evaluations_, self._seconds())
+        return 1.0 if self.finished else used
 
     def _report(self, run: Run) -> None:
         if run.generation == 0:
@@ -379,16 +322,26 @@ class Algorithm(Results, Component, ABC):
         self.publish("after_generation")
 
     def _decide_whether_to_stop(self, run: Run) -> None:
-        if not run.reported:
+        if self._checkers and not run.reported:
             # Every checker is asked, since one may be counting.
             stops = [
                 c for c in self._checkers if c.should_terminate(self.population, self.best_of_run_, run.generation)
             ]
             if stops:
                 return self._stop(type(stops[0]).__name__)
-            run.reported = True
+        run.reported = True
         if reason := self._limits.reached(run.generation, run.tally.evaluations, self._seconds(), run.idle_generations):
             self._stop(reason)
+
+    def _reason_for_cut(self, run: Run) -> str:
+        if self._seconds() >= self._limits.seconds:
+            return "max_time"
+        if self._limits.evaluations == math.inf:
+            raise RuntimeError(
+                f"{type(self.population_evaluator).__name__}.evaluate_candidates() left individuals without "
+                "a score. Call super().evaluate_candidates(candidates, dispatcher) in it."
+            )
+        return "max_evaluations"
 
     def _stop(self, reason: str) -> None:
         if self._open:
@@ -397,40 +350,30 @@ class Algorithm(Results, Component, ABC):
             if self._evolving or not (self._limits.is_default and reason == "max_generation"):
                 self.finish()
 
-    def _count_unfinished_generation(self, run: Run) -> None:
-        """Show what was scored of a generation that was cut short, while keeping it ready to resume."""
-        pending = [lane.pending for lane in run.lanes if lane.pending is not None]
-        if len(pending) < len(run.lanes) or run.tally.evaluations == run.recorded.evaluations:
-            return
-        scored = [batch.take(batch.evaluated.nonzero()[0]) for batch in pending]
-        cut = self._cut_run = copy.copy(run)
-        cut.history = run.history.copy()
-        if run.best is None or not run.lanes[run.best_index].verdict.noisy:
-            cut.observe(scored)
-        cut.record_generation(
-            [s if len(s) else lane.subpopulation.batch for s, lane in zip(scored, run.lanes, strict=True)]
-        )
-        if run.generation < 0:
-            for lane, batch in zip(run.lanes, pending, strict=True):
-                lane.subpopulation.batch = batch
-
     def _release(self) -> None:
         """Stop the workers and save, leaving the run ready to resume."""
-        was_open, self._open, self._candidates = self._open, False, None
-        dispatcher, self._dispatcher = self._dispatcher, None
-        if dispatcher is not None:
-            dispatcher.close()
-        if was_open and self._run is not None and self._keeper is not None:
-            self._run.seconds = self._seconds()
-            if self._run.generation < 0 and self._cut_run is None:
-                self._count_unfinished_generation(self._run)
-            self._keeper.save(self, self._run)
+        run, keeper, dispatcher = self._run if self._open else None, self._keeper, self._dispatcher
+        self._open, self._candidates, self._dispatcher = False, None, None
+        try:
+            if dispatcher is not None:
+                dispatcher.close()
+        finally:
+            if run is not None and keeper is not None:
+                if run.generation < 0 and self._cut_run is None:
+                    self._cut_run = run.cut_short()
+                self._save(keeper, run)
+
+    def _save(self, keeper: Keeper, run: Run) -> None:
+        run.seconds = self._seconds()
+        keeper.save(self, run)
+
+    def _has_user_code(self) -> bool:
+        return any(map(runs_user_code, (*self.search_components(), *self._checkers, *self._reporters)))
 
     def _involves_user_code(self) -> bool:
+        """Tell whether to seed the global generators, which would cost a fast generation a tenth of its time."""
         # Whoever is called between generations may also swap a part for one of their own.
-        return bool(
-            self._searches_with_user_code or self._checkers or self._reporters or self._callbacks or not self._evolving
-        )
+        return bool(self._had_user_code or self._callbacks or (not self._evolving and self._has_user_code()))
 
     def _seconds(self) -> float:
         return clock.now() - self._origin
@@ -439,11 +382,13 @@ class Algorithm(Results, Component, ABC):
         assert self._run is not None
         return self._stream.at(self._run.generation, name, seed_globals=seed_globals)
 
-    def _borrow_globals(self) -> AbstractContextManager[None]:
-        return _ALREADY_BORROWED if self._evolving else borrowed_globals()
+    def _borrow_globals(self, needed: bool = True) -> AbstractContextManager[None]:
+        return borrowed_globals() if needed and not self._evolving else _NOT_BORROWED
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_dispatcher": None}
+        # A copy made from within a callback is a run at rest, which evolve(resume=True) continues.
+        resting = {"_evolving": False, "_open": False} if self._evolving else {}
+        return {**super().__getstate__(), "_dispatcher": None, **resting}
 
     def __sklearn_clone__(self) -> Self:
         twin = copy.copy(self)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eckity_like.core.arrays import Array
+from eckity_like.core.arrays import Array, read_only
 from eckity_like.core.batch import Batch
 from eckity_like.core.evaluator import Scores, keep_edits, read_scores
 from eckity_like.core.genomes import Genomes
@@ -21,6 +21,11 @@ class Tally:
     evaluations: int = 0
     failures: int = 0
 
+    def count(self, objectives: Array, repeats: int, sign: int = 1) -> None:
+        """Count scores that are each the mean of ``repeats`` evaluations, or with a sign of -1 take them back."""
+        self.evaluations += sign * len(objectives) * repeats
+        self.failures += sign * (len(objectives) - int(np.count_nonzero(np.isfinite(objectives))))
+
 
 @dataclass
 class Request:
@@ -32,6 +37,9 @@ class Request:
         Which subpopulation they belong to.
     name : tuple
         Names the random streams of this work.
+    chunk : int or None
+        For a batch hook whose scores may depend on its batch: rows go in one call if they have the same
+        ``row // chunk``.
     """
 
     index: int
@@ -40,10 +48,17 @@ class Request:
     name: tuple[int | str, ...]
     tally: Tally
     verdict: Verdict
+    chunk: int | None = None
 
     def genomes(self, rows: Array) -> Genomes:
         """Return the genomes at some of the rows, given in order."""
         return self.batch.genomes if len(rows) == len(self.batch) else self.batch.genomes.take(rows)
+
+    def store_edits(self, rows: Array, scores: Scores) -> None:
+        """Store what was done to some of the rows while they were scored."""
+        if scores.edits is not None:
+            positions, edited = scores.edits
+            self.batch.genomes = self.batch.genomes.put(rows[positions], edited)
 
     def record(self, rows: Array, scores: Scores, repeats: int = 1) -> None:
         """Store and count the scores of some of the rows."""
@@ -55,11 +70,9 @@ class Request:
             )
         with uninterrupted:
             if scores.edits is not None:
-                positions, edited = scores.edits
-                batch.genomes = batch.genomes.put(rows[positions], edited)
+                self.store_edits(rows, scores)
             batch.record(rows, objectives, scores.details)
-            self.tally.evaluations += len(rows) * repeats
-            self.tally.failures += len(rows) - int(np.count_nonzero(np.isfinite(objectives)))
+            self.tally.count(objectives, repeats)
 
 
 class Candidates(Sequence[Any]):
@@ -76,10 +89,11 @@ class Candidates(Sequence[Any]):
     @property
     def matrix(self) -> Array:
         """For vectors, the genes as a read-only matrix with one row per individual."""
-        parts = [request.genomes(request.rows).for_batch_function() for request in self.requests]
+        requests = [request for request in self.requests if len(request.rows)] or self.requests[:1]
+        parts = [request.genomes(request.rows).for_batch_function() for request in requests]
         if not all(isinstance(part, np.ndarray) and part.shape[1:] == parts[0].shape[1:] for part in parts):
             raise TypeError("Only vectors of one length form a matrix. Iterate over the candidates instead.")
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else read_only(np.concatenate(parts))
 
     def record(self, fitness: Any, author: object) -> None:
         """Store one fitness per candidate, along with any edits made to the candidates."""
@@ -93,21 +107,34 @@ class Candidates(Sequence[Any]):
                 f"tell() needs {len(self)} fitness values, one for each candidate of the last ask(): "
                 "numbers or Evaluation objects."
             ) from None
+        for request, own in self._shares():
+            part = Scores(scores.objectives[own], {name: values[own] for name, values in scores.details.items()})
+            self._keep_edits(request, own, part)
+            request.record(request.rows, part)
+
+    def take_back_edits(self) -> None:
+        """Store any edits made to the candidates, so that the run's own evaluator sees them."""
+        for request, own in self._shares() if self._lent is not None else ():
+            edits = Scores(np.empty(0))
+            self._keep_edits(request, own, edits)
+            request.store_edits(request.rows, edits)
+
+    def _shares(self) -> Iterator[tuple[Request, slice]]:
         start = 0
         for request in self.requests:
-            own = slice(start, start := start + len(request.rows))
-            part = Scores(scores.objectives[own], {name: values[own] for name, values in scores.details.items()})
-            if self._lent is not None:
-                keep_edits(part, request.genomes(request.rows), dict(enumerate(self._lent[own])), "The caller of ask()")
             if len(request.rows):
-                request.record(request.rows, part)
+                yield request, slice(start, start := start + len(request.rows))
+
+    def _keep_edits(self, request: Request, own: slice, scores: Scores) -> None:
+        if self._lent is not None:
+            keep_edits(scores, request.genomes(request.rows), dict(enumerate(self._lent[own])), "The caller of ask()")
 
     def __len__(self) -> int:
-        return sum(len(request.rows) for request in self.requests)
+        return sum([len(request.rows) for request in self.requests])
 
     def __getitem__(self, index: Any) -> Any:
         if self._lent is None:
-            self._lent = [one for request in self.requests for one in request.batch.individuals(request.rows)]
+            self._lent = [one for request, _ in self._shares() for one in request.batch.individuals(request.rows)]
         return self._lent[index]
 
     def __repr__(self) -> str:

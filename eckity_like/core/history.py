@@ -1,41 +1,58 @@
 """One row of figures for each generation."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
+
+_COUNTS = ("generation", "n_evaluations", "n_failed")
 
 
 class History:
-    """The rows behind ``Algorithm.history_``, kept as plain numbers so that a run never needs pandas."""
+    """The rows behind ``Algorithm.history_``, at eight bytes a figure. A run never needs pandas.
 
-    def __init__(self) -> None:
-        self.columns: dict[str, list[float]] = {}
+    Parameters
+    ----------
+    columns : dict of str to ndarray, optional
+        The rows so far, as `columns` returns them.
+    """
 
-    def copy(self) -> "History":
-        """Return a history that can grow separately."""
-        twin = History()
-        twin.columns = {name: values.copy() for name, values in self.columns.items()}
-        return twin
+    def __init__(self, columns: dict[str, Array] | None = None) -> None:
+        self._names = list(columns or ())
+        self._figures = array("d", np.array(list((columns or {}).values()), float).T.tobytes())
 
-    def append(self, counts: dict[str, float], batches: Sequence[Batch]) -> None:
-        """Add a row: run-wide ``counts``, then figures for each batch, numbered if there are several."""
-        row = dict(counts)
-        for index, batch in enumerate(batches):
-            suffix = f"_{index}" if len(batches) > 1 else ""
-            for name, value in _figures(batch).items():
-                row[name + suffix] = value
-        self.columns = self.columns or {name: [] for name in row}
-        for name, values in self.columns.items():
-            values.append(row.get(name, np.nan))
+    def append(self, row: dict[str, float], batches: Sequence[Batch]) -> None:
+        """Add a row: the run-wide figures in ``row``, then those of each batch, numbered if there are several."""
+        if len(batches) == 1:
+            _add_figures(row, batches[0])
+        else:
+            for index, batch in enumerate(batches):
+                row.update({f"{name}_{index}": value for name, value in _add_figures({}, batch).items()})
+        if list(row) != self._names:
+            row = self._align(row)
+        self._figures.fromlist(list(row.values()))
+
+    def columns(self) -> dict[str, Array]:
+        """Return a copy of the figures, by name."""
+        table = np.array(self._figures).reshape(-1, len(self._names) or 1)
+        return {name: table[:, i].astype(np.int64 if name in _COUNTS else float) for i, name in enumerate(self._names)}
 
     def to_frame(self) -> Any:
         """Return the rows as a DataFrame."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns)
+        return pd.DataFrame(self.columns())
+
+    def _align(self, row: dict[str, float]) -> dict[str, float]:
+        """Give a row and the table the same columns. Vectors gain a size once their lengths differ."""
+        if added := [name for name in row if name not in self._names]:
+            blank = np.full(len(self._figures) // (len(self._names) or 1), np.nan)
+            vars(self).update(vars(History(self.columns() | dict.fromkeys(added, blank))))
+        return {name: row.get(name, np.nan) for name in self._names}
 
 
 def finite_mean(values: Any) -> float:
@@ -44,16 +61,14 @@ def finite_mean(values: Any) -> float:
     return float(np.add.reduce(finite / len(finite))) if len(finite) else np.nan
 
 
-def _figures(batch: Batch) -> dict[str, float]:
+def _add_figures(row: dict[str, float], batch: Batch) -> dict[str, float]:
     keys, values = batch.keys, batch.objectives[:, 0]
     best, worst = values.item(keys.argmin()), values.item(keys.argmax())
     moderate = abs(best) < 1e300 and abs(worst) < 1e300 and "violation" not in batch.details
-    figures = {
-        "best": best,
-        "mean": float(np.add.reduce(values)) / len(values) if moderate else finite_mean(values),
-        "worst": worst,
-    }
+    row["best"] = best
+    row["mean"] = float(np.add.reduce(values)) / len(values) if moderate else finite_mean(values)
+    row["worst"] = worst
     sizes = batch.genomes.sizes()
     if sizes is not None:
-        figures["mean_size"] = int(sizes.sum()) / len(sizes)
-    return figures
+        row["mean_size"] = int(sizes.sum()) / len(sizes)
+    return row

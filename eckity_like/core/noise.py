@@ -33,7 +33,7 @@ class Verdict:
 
     def notice_draw(self) -> None:
         """Take note that the evaluator used a random generator."""
-        self.draws, self.steady = True, False
+        self.draws = True
         if not self.stated:
             self.noisy = True
 

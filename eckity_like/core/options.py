@@ -1,6 +1,7 @@
 """The keywords that every algorithm takes, and their checks."""
 
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal, TypedDict
@@ -9,7 +10,9 @@ from eckity_like.core.checks import check_choice, check_integer, check_number, r
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator
 from eckity_like.core.statistics import Statistics
 from eckity_like.core.termination import TerminationChecker
-from eckity_like.core.workers.dispatcher import is_dask_client
+
+# The run keywords that shape a search, and so may not change between one part of it and the next.
+FIXED_FOR_A_RUN = ("random_seed", "noisy", "repeats", "cache_size")
 
 
 class KeywordOnlyOptions(TypedDict, total=False):
@@ -38,6 +41,11 @@ class RunOptions(KeywordOnlyOptions, total=False):
     executor: Any
     max_workers: int | None
     random_seed: int | None
+
+
+def is_dask_client(executor: object) -> bool:
+    """Recognise a Dask ``Client`` without importing Dask."""
+    return "distributed" in sys.modules and isinstance(executor, sys.modules["distributed"].Client)
 
 
 def check_options(algorithm: Any) -> None:

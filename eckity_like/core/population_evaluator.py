@@ -2,6 +2,7 @@
 
 from eckity_like.core.candidates import Candidates
 from eckity_like.core.component import Component
+from eckity_like.core.streams import borrowed_globals
 from eckity_like.core.workers.dispatcher import Dispatcher
 
 
@@ -10,4 +11,8 @@ class SimplePopulationEvaluator(Component):
 
     def evaluate_candidates(self, candidates: Candidates, dispatcher: Dispatcher) -> None:
         """Score and record the candidates. Override this to act before or after a generation is scored."""
-        dispatcher.score(candidates.requests)
+        if type(self) is SimplePopulationEvaluator:
+            return dispatcher.score(candidates.requests)
+        # What a subclass draws afterwards must not depend on where the evaluations ran.
+        with borrowed_globals():
+            dispatcher.score(candidates.requests)

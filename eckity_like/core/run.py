@@ -1,94 +1,16 @@
 """The state of one run, and the bookkeeping of each generation."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
-from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.history import History
-from eckity_like.core.noise import Verdict, rows_to_repeat
+from eckity_like.core.lane import Lane
 from eckity_like.core.ordering import beats
-from eckity_like.core.subpopulation import Subpopulation
-
-
-@dataclass
-class Lane:
-    """One subpopulation's part of a run.
-
-    Attributes
-    ----------
-    pending : Batch or None
-        The generation being scored. It outlives an interruption, so finished evaluations are not lost.
-    repeats : Batch or None
-        Individuals being scored a second time, to reveal noise.
-    unseen, fingerprints : ndarray or None
-        With a cache: the rows of ``pending`` that needed a score, and their fingerprints.
-    """
-
-    subpopulation: Subpopulation
-    verdict: Verdict
-    cache: FitnessCache | None
-    pending: Batch | None = None
-    repeats: Batch | None = None
-    unseen: Array | None = None
-    fingerprints: Array | None = None
-
-    def open(self, batch: Batch, bred: bool) -> None:
-        """Take ``batch`` as the next to be scored."""
-        population = self.subpopulation.batch
-        batch = batch.take(np.arange(len(batch))) if batch is population else batch
-        if self.verdict.noisy and (bred or self.needs_everyone):
-            batch.forget(slice(None))
-        self.repeats = self.unseen = self.fingerprints = None
-        if bred and self.verdict.noisy is None:
-            self.repeats = population.take(rows_to_repeat(population))
-            self.repeats.forget(slice(None))
-        if self.cache is not None and not self.verdict.noisy:
-            self.unseen = (~batch.evaluated).nonzero()[0]
-            self.fingerprints = batch.genomes.take(self.unseen).fingerprints()
-        self.pending = batch
-
-    @property
-    def needs_everyone(self) -> bool:
-        """Whether a score depends on the rest of the generation."""
-        return getattr(self.subpopulation.evaluator, "depends_on_population", False)
-
-    def unscored(self) -> list[tuple[str, Batch, Array]]:
-        """Return the rows that still need evaluating, by purpose and batch."""
-        assert self.pending is not None
-        rows = (~self.pending.evaluated).nonzero()[0]
-        if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
-            rows = np.intersect1d(rows, self.unseen[self.cache.unknown(self.fingerprints)])
-        work = [("new", self.pending, rows)]
-        if self.repeats is not None:
-            work.append(("repeat", self.repeats, (~self.repeats.evaluated).nonzero()[0]))
-        return work
-
-    def close(self) -> Batch:
-        """Return the fully scored pending batch."""
-        assert self.pending is not None
-        batch = self.pending
-        if self.repeats is not None:
-            self.verdict.judge(self.subpopulation.batch, self.repeats)
-        if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
-            batch = self.cache.complete(batch, self.fingerprints, self.unseen)
-        self.pending, self.repeats, self.unseen, self.fingerprints = batch, None, None, None
-        return batch
-
-    def sharpen(self, batch: Batch) -> None:
-        """Replace estimated scores by exact ones until the best of ``batch`` is exact."""
-        estimated = batch.details.get("estimated")
-        count = 1
-        while estimated is not None and estimated[batch.keys.argmin()] == 1:
-            rows = np.argsort(batch.keys, kind="stable")[:count]
-            rows = rows[estimated[rows] == 1]
-            scores = self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows))
-            batch.record(rows, scores.objectives, scores.details)
-            count *= 2
 
 
 @dataclass
@@ -135,46 +57,82 @@ class Run:
         for lane, batch in zip(self.lanes, breed() if bred else batches, strict=True):
             lane.open(batch, bred)
 
-    def requests(self, budget: float) -> list[Request]:
-        """Return the evaluations that the pending batches still need, up to ``budget`` of them."""
-        requests = []
+    def requests(self, most_evaluations: float, repeats: int) -> list[Request]:
+        """Return the evaluations that the pending batches still need, as far as the run's limit allows."""
+        tally, requests = self.tally, []
+        for lane in self.lanes:
+            if lane.torn is not None and tally.evaluations < most_evaluations:
+                lane.mend(tally, repeats)
+        budget = max(0, most_evaluations - tally.evaluations) / repeats
         for index, lane in enumerate(self.lanes):
-            for purpose, batch, rows in lane.unscored():
-                if len(rows) > budget:
-                    rows = rows[: 0 if lane.needs_everyone else int(budget)]
-                budget -= len(rows)
-                name = (self.generation, int(self.bred), purpose, index)
-                requests.append(Request(index, batch, rows, name, self.tally, lane.verdict))
+            for request in lane.requests(index, (self.generation, int(self.bred)), tally, budget):
+                budget -= len(request.rows)
+                requests.append(request)
         return requests
 
     def is_scored(self) -> bool:
         """Tell whether the pending batches need no more evaluations."""
-        return not [rows for lane in self.lanes for _, _, rows in lane.unscored() if len(rows)]
+        return all(map(Lane.is_scored, self.lanes))
 
-    def observe(self, batches: Sequence[Batch]) -> None:
+    def close_generation(self, accept: Callable[[Sequence[Batch]], Sequence[Batch]]) -> bool:
+        """Make the scored batches the population, and tell whether that finished a generation."""
+        batches: Sequence[Batch] = list(map(Lane.close, self.lanes))
+        self._observe(batches)
+        if self.bred:
+            batches = accept(batches)
+        for lane, batch in zip(self.lanes, batches, strict=True):
+            if batch.details:
+                lane.sharpen(batch)
+            lane.subpopulation.batch, lane.pending = batch, None
+        is_new = self.bred or self.generation < 0
+        if is_new:
+            self._record_generation(batches)
+        return is_new
+
+    def cut_short(self) -> "Run | None":
+        """Return a copy that counts what was scored of an unfinished generation, if anything was.
+
+        This run stays ready to finish that generation.
+        """
+        pending = [lane.pending for lane in self.lanes if lane.pending is not None]
+        if len(pending) < len(self.lanes) or self.tally.evaluations == self.recorded.evaluations:
+            return None
+        scored = [batch.take(batch.evaluated.nonzero()[0]) for batch in pending]
+        cut = copy.copy(self)
+        cut.history = History(self.history.columns())
+        if self.best is None or not self.lanes[self.best_index].verdict.noisy:
+            cut._observe(scored)
+        if self.generation < 0:
+            for lane, batch in zip(self.lanes, pending, strict=True):
+                lane.subpopulation.batch = batch
+        cut._record_generation([s or lane.subpopulation.batch for s, lane in zip(scored, self.lanes, strict=True)])
+        return cut
+
+    def _observe(self, batches: Sequence[Batch]) -> None:
         """Update the best of the run from scored batches, one per subpopulation."""
         if self.lanes[self.best_index].verdict.noisy:
             self.best = None  # an old score may have been luck
         for index, batch in enumerate(batches):
             if batch.higher_is_better != batches[0].higher_is_better or not len(batch):
                 continue
-            self.lanes[index].sharpen(batch)
+            if batch.details:
+                self.lanes[index].sharpen(batch)
             row = batch.keys.argmin()
             if self.best is None or beats(*batch.standing(row), *self.best.standing(0)):
                 self.best, self.best_index = batch.take(np.array([row])), index
             self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
 
-    def record_generation(self, batches: Sequence[Batch]) -> None:
+    def _record_generation(self, batches: Sequence[Batch]) -> None:
         """Count a generation as finished, with ``batches`` as its population."""
         assert self.best is not None
         tally, before = self.tally, self.recorded
         self.generation += 1
         self.idle_generations = self.idle_generations + 1 if tally.evaluations == before.evaluations else 0
-        counts = {
+        row = {
             "generation": self.generation,
             "n_evaluations": tally.evaluations,
             "n_failed": tally.failures - before.failures,
             "best_of_run": self.best.objectives.item(0),
         }
-        self.history.append(counts, batches)
+        self.history.append(row, batches)
         self.recorded, self.reported = Tally(tally.evaluations, tally.failures), False

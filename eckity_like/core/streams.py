@@ -3,8 +3,6 @@
 import ctypes
 import random
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -98,16 +96,23 @@ class CurrentRng:
         return stream._generator if stream is not None and stream.used else current_rng()  # type: ignore[return-value]
 
 
-def global_position() -> tuple[bytes, bytes]:
+def global_position() -> tuple[Any, ...]:
     """Return something that changes whenever ``random`` or ``numpy.random`` is drawn from."""
     bits = np.random.get_bit_generator()  # type: ignore[attr-defined]
-    return _PYTHON_STATE.raw, _numpy_state(bits).raw if type(bits) is np.random.MT19937 else repr(bits.state).encode()
+    numpy_state = _numpy_state(bits).raw if type(bits) is np.random.MT19937 else repr(bits.state)
+    # Both make normal deviates in pairs, and a draw may only use up the spare one.
+    return _PYTHON_STATE.raw, _PYTHON_RANDOM.gauss_next, numpy_state, _NUMPY_SPARE.raw
 
 
-# Both states are read where they lie. Asking for them takes 50 microseconds, a fifth of a fast generation.
-_PYTHON_STATE = (ctypes.c_char * (random.Random.__mro__[1].__basicsize__ - object.__basicsize__)).from_address(
-    id(random.seed.__self__) + object.__basicsize__  # type: ignore[attr-defined]
-)
+def _fields(instance: object, native: type) -> Any:
+    size = native.__basicsize__ - object.__basicsize__
+    return (ctypes.c_char * size).from_address(id(instance) + object.__basicsize__)
+
+
+# The states are read where they lie. Asking for them takes 50 microseconds, a fifth of a fast generation.
+_PYTHON_RANDOM: Any = random.seed.__self__  # type: ignore[attr-defined]
+_PYTHON_STATE = _fields(_PYTHON_RANDOM, random.Random.__mro__[1])
+_NUMPY_SPARE = _fields(np.random.normal.__self__, np.random.RandomState)  # type: ignore[attr-defined]
 
 
 @lru_cache(maxsize=1)
@@ -115,12 +120,20 @@ def _numpy_state(bits: np.random.MT19937) -> Any:
     return (ctypes.c_char * (625 * 4)).from_address(bits.ctypes.state_address)
 
 
-@contextmanager
-def borrowed_globals() -> Iterator[None]:
-    """Hand the caller's ``random`` and ``numpy.random`` states back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+class borrowed_globals:
+    """A context that hands the caller's ``random`` and ``numpy.random`` states back afterwards."""
+
+    # A position and its states. Between the steps of a run, the caller seldom draws.
+    _latest: tuple[Any, ...] = (None,)
+
+    def __enter__(self) -> None:
+        position, saved = global_position(), borrowed_globals._latest
+        if position != saved[0]:
+            saved = borrowed_globals._latest = position, random.getstate(), np.random.get_state(legacy=False)
+        self._saved = saved
+
+    def __exit__(self, *_: object) -> None:
+        position, python_state, numpy_state = self._saved
+        if position != global_position():
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)

@@ -6,7 +6,6 @@ import os
 import pickle
 import sys
 import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from types import FunctionType
@@ -88,9 +87,9 @@ class Saved:
             version = {FORMAT: header["version"]}[header["format"]]
             if version <= VERSION:
                 self.seed, self.setup = header["run"]["seed"], header["setup"]
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        except Exception as error:  # damage can make zipfile raise nearly anything
             raise CheckpointError(
-                f"{path} is truncated, damaged or not a checkpoint. Restore it from a copy, or delete it to start again."
+                f"{path} is truncated, damaged or not a checkpoint. Restore a copy of it, or delete it to start again."
             ) from error
         if version > VERSION:
             raise CheckpointError(
@@ -107,7 +106,13 @@ class Saved:
             member = io.BytesIO(self._members[entry["$array"]])
             if entry["$array"].endswith(".npy"):
                 return np.load(member, allow_pickle=False)
-            shape, items = _Unpickler(member, classes).load()
+            try:
+                shape, items = _Unpickler(member, classes).load()
+            except (ImportError, AttributeError) as error:
+                raise CheckpointError(
+                    f"The saved individuals refer to something that is not defined here: {error}. "
+                    "Define or import it before resuming."
+                ) from error
             return np.fromiter(items, object, len(items)).reshape(shape)
 
         state: dict[str, Any] = json.loads(self._members["state.json"], object_hook=load)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.checkpoint import file, state
 from eckity_like.core.checkpoint.file import CheckpointError, Saved
@@ -16,8 +17,9 @@ from eckity_like.core.checkpoint.setup import describe, differences, name_of
 from eckity_like.core.checks import list_of
 from eckity_like.core.component import Component
 from eckity_like.core.interrupts import uninterrupted
-from eckity_like.core.noise import scores_differ
-from eckity_like.core.run import Lane, Run
+from eckity_like.core.lane import Lane
+from eckity_like.core.noise import N_REPEATS, scores_differ
+from eckity_like.core.run import Run
 from eckity_like.core.termination import TerminationChecker
 
 _SECONDS_BETWEEN_SAVES = 60
@@ -39,6 +41,7 @@ class Keeper:
         self.path = None if path is None else Path(path).expanduser().resolve()
         self.every = every
         self._saved_at = time.monotonic()
+        self._owns_file = False
         self._setup: dict[str, Any] = {}
         self._classes: list[type] = []
 
@@ -48,15 +51,12 @@ class Keeper:
             return None
         if self.path.is_dir():
             raise CheckpointError(f"checkpoint must name a file, and {self.path} is a folder.")
-        if self.path.exists() and not resume:
-            raise CheckpointError(
-                f"The checkpoint {self.path} already exists. Continue it with evolve(resume=True), "
-                "or delete it or choose another path to start afresh."
-            )
+        self._owns_file = resume and self.path.exists()
+        self._refuse_to_overwrite(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         file.partial_path(self.path).touch()
         file.partial_path(self.path).unlink()
-        return Saved(self.path) if self.path.exists() else None
+        return Saved(self.path) if self._owns_file else None
 
     def note_setup(self, algorithm: Any, run: Run) -> None:
         """Describe the set-up as it is before the first generation."""
@@ -67,7 +67,7 @@ class Keeper:
     def take_over(self, previous: "Keeper", algorithm: Any, run: Run) -> None:
         """Carry on from the keeper of the same run in memory."""
         if self.path == previous.path:
-            self._setup, self._classes = previous._setup, previous._classes
+            self._setup, self._classes, self._owns_file = previous._setup, previous._classes, previous._owns_file
         else:
             self.open(resume=False)
             self.note_setup(algorithm, run)
@@ -84,11 +84,12 @@ class Keeper:
     def save(self, algorithm: Any, run: Run) -> None:
         """Write the checkpoint, unless nothing has been evaluated."""
         if self.path is not None and run.tally.evaluations:
+            self._refuse_to_overwrite(self.path)  # another run may have taken the name since this one began
             with uninterrupted:
                 saved = state.capture(run, _components(algorithm, run))
                 names = [_evaluator_name(lane) for lane in run.lanes]
                 file.write(self.path, {"setup": self._setup, "evaluators": names, **saved}, self._classes)
-            self._saved_at = time.monotonic()
+                self._owns_file, self._saved_at = True, time.monotonic()
 
     def restore(self, saved: Saved, algorithm: Any, run: Run, score: Callable[[list[Request]], None]) -> None:
         """Load a checkpoint into a run that has just been set up, if it is that run's."""
@@ -96,10 +97,17 @@ class Keeper:
         contents = saved.state(self._classes)
         state.apply(contents, run, _components(algorithm, run))
         for index, (lane, name) in enumerate(zip(run.lanes, contents["evaluators"], strict=True)):
-            if lane.verdict.noisy is False and not lane.verdict.draws and lane.subpopulation.evaluator is not None:
-                self._refuse(_rescore_best(index, lane, score))
-            elif name != _evaluator_name(lane):
-                self._refuse([f"the evaluator was {name} and is now {_evaluator_name(lane)}"])
+            changes = _rescore_best(index, lane, score)
+            if changes is None and name != _evaluator_name(lane):
+                changes = [f"the evaluator was {name} and is now {_evaluator_name(lane)}"]
+            self._refuse(changes or [])
+
+    def _refuse_to_overwrite(self, path: Path) -> None:
+        if not self._owns_file and path.exists():
+            raise CheckpointError(
+                f"The checkpoint {path} already exists. Continue it with evolve(resume=True), "
+                "or delete it or choose another path to start afresh."
+            )
 
     def _refuse(self, changes: list[str]) -> None:
         if changes:
@@ -109,20 +117,34 @@ class Keeper:
             )
 
 
-def _rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None]) -> list[str]:
-    """Test the evaluator by what it does. That allows a repaired crash, and catches changed data."""
+def _rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None]) -> list[str] | None:
+    """Test the evaluator by what it does, which allows a repaired crash and catches changed data.
+
+    Return None if its scores cannot tell.
+    """
     population = lane.subpopulation.batch
     rows = np.array([population.keys.argmin()])
+    if lane.verdict.noisy is not False or lane.verdict.draws or lane.evaluator is None:
+        return None
     if not population.evaluated[rows].all():
-        return []
-    again = population.take(rows)
-    score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict))])
-    lane.sharpen(again)
+        return None
+
+    def rescore() -> Batch:
+        again, chunk = population.take(rows), 1 if lane.in_batches else None
+        score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), chunk)])
+        lane.sharpen(again)
+        return again
+
+    again = rescore()
     if not scores_differ(population, rows, again):
         return []
-    return [
-        f"the evaluator scored the best individual {population.objectives[rows].item()} and now gives it {again.objectives.item()}"
-    ]
+    # One that edits the individual, or that is noisy after all, must not lock its own run out.
+    if not again.genomes.equal_rows(population.genomes.take(rows)).all():
+        return None
+    if any(scores_differ(again, np.arange(1), rescore()) for _ in range(N_REPEATS)):
+        return None
+    before, now = population.objectives[rows].item(), again.objectives.item()
+    return [f"the evaluator scored the best individual {before} and now gives it {now}"]
 
 
 def _evaluator_name(lane: Lane) -> str:

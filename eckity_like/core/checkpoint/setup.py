@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from eckity_like.core.options import RunOptions
+from eckity_like.core.options import FIXED_FOR_A_RUN, RunOptions
 from eckity_like.core.parameters import Parameterised, constructor_defaults, is_ours
 from eckity_like.core.run import Run
 
 # These may change between one part of a run and the next. Evaluators are checked by their scores.
-_FREE = (set(RunOptions.__annotations__) - {"noisy", "repeats", "cache_size"}) | {"population"}
+_FREE = (set(RunOptions.__annotations__) - set(FIXED_FOR_A_RUN)) | {"population", "random_seed"}
 _SUBPOPULATION = ("population_size", "n_elite", "higher_is_better")
 
 

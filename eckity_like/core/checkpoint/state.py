@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Tally
 from eckity_like.core.component import Component
+from eckity_like.core.history import History
 from eckity_like.core.noise import Verdict
 from eckity_like.core.run import Run
 
@@ -26,6 +25,7 @@ def capture(run: Run, components: Sequence[Component]) -> dict[str, Any]:
             "repeats": _from_batch(lane.repeats),
             "unseen": lane.unseen,
             "fingerprints": lane.fingerprints,
+            "torn": lane.torn,
             "cache": lane.cache and {"keys": lane.cache.keys, "batch": _from_batch(lane.cache.batch)},
         }
         for lane in run.lanes
@@ -35,10 +35,10 @@ def capture(run: Run, components: Sequence[Component]) -> dict[str, Any]:
         "tally": asdict(run.tally),
         "recorded": asdict(run.recorded),
         "best": _from_batch(run.best),
-        "history": {name: np.array(values) for name, values in run.history.columns.items()},
+        "history": run.history.columns(),
         "lanes": lanes,
         "components": {
-            key: {name: getattr(part, name) for name in part.checkpointed_attributes}
+            key: {name: _tagged(getattr(part, name)) for name in part.checkpointed_attributes}
             for key, part in _stateful(components)
         },
     }
@@ -48,19 +48,34 @@ def apply(state: dict[str, Any], run: Run, components: Sequence[Component]) -> N
     """Put a captured state into a run that has just been set up in the same way."""
     vars(run).update({name: state["run"][name] for name in _PLAIN})
     run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
-    run.history.columns = {name: values.tolist() for name, values in state["history"].items()}
+    run.history = History(state["history"])
     run.best = _to_batch(state["best"], run.lanes[run.best_index].subpopulation.batch)
     for lane, saved in zip(run.lanes, state["lanes"], strict=True):
         like = lane.subpopulation.batch
         lane.verdict = Verdict(**saved["verdict"])
         lane.subpopulation.batch = _to_batch(saved["population"], like) or like
         lane.pending, lane.repeats = _to_batch(saved["pending"], like), _to_batch(saved["repeats"], like)
-        lane.unseen, lane.fingerprints = saved["unseen"], saved["fingerprints"]
+        lane.unseen, lane.fingerprints, lane.torn = saved["unseen"], saved["fingerprints"], saved["torn"]
         if lane.cache is not None:
             lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], _to_batch(saved["cache"]["batch"], like)
     for key, part in _stateful(components):
         for name, value in state["components"].get(key, {}).items():
-            setattr(part, name, value)
+            setattr(part, name, _untagged(value))
+
+
+def _tagged(value: Any) -> Any:
+    """Mark what JSON would quietly change: it turns tuples into lists, and keys into text."""
+    if isinstance(value, dict):
+        return {"dict": [_tagged(list(item)) for item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": _tagged(list(value))}
+    return list(map(_tagged, value)) if isinstance(value, list) else value
+
+
+def _untagged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return dict(_untagged(value["dict"])) if "dict" in value else tuple(_untagged(value["tuple"]))
+    return list(map(_untagged, value)) if isinstance(value, list) else value
 
 
 def _stateful(components: Sequence[Component]) -> Iterator[tuple[str, Component]]:

@@ -32,7 +32,7 @@ class _CargoPlugin(WorkerPlugin):
 class DaskPool(RemotePool):
     """The workers of a Dask ``Client``. Dask itself reruns the tasks of one that dies."""
 
-    overhead = 5e-3
+    overhead = 5e-2
 
     def __init__(
         self, evaluators: Sequence[Any], samples: Sequence[Genomes], timeout: float | None, client: Any
@@ -73,14 +73,19 @@ class DaskPool(RemotePool):
 
     @override
     def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
+        if future.cancelled():
+            raise ConnectionError(
+                "Dask cancelled an evaluation: its client was closed, or has lost the scheduler. "
+                "Set algorithm.executor to a new Client and call evolve(resume=True)."
+            )
         if isinstance(future.exception(), KilledWorker):
-            return Lost(final=True)
+            return Lost(shared=True)  # Dask blames the tasks that were only waiting on that worker too
         return shipping.read_reply(future.result()) or Lost(timed_out=True)
 
 
 def _evaluate(token: str, message: bytes, timeout: float | None) -> bytes:
     worker = get_worker()
-    alone = worker.state.nthreads == 1
+    alone = worker.state.nthreads == 1 and not shipping.is_home(token)
     reply = shipping.serve(token, message, alone, timeout)
     if reply is None:  # pushed out by other runs on this worker, or its first unpacking failed
         worker.plugins[f"eckity_like-{token}"].setup(worker)

@@ -1,6 +1,5 @@
 """The interface to a set of workers, and workers in threads or in a user's executor."""
 
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from overrides import override
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from eckity_like.core.genomes import Genomes
 from eckity_like.core.workers import shipping
@@ -21,8 +20,8 @@ class Lost:
     """Stands for the outcome of a task whose worker died or ran out of time."""
 
     timed_out: bool = False
-    # Whether the pool has already retried it.
-    final: bool = False
+    # Whether the pool has already retried it, but on workers that other tasks may have killed.
+    shared: bool = False
 
 
 class Pool(ABC):
@@ -33,22 +32,29 @@ class Pool(ABC):
     n_workers : int
         How many tasks run at once.
     overhead : float
-        Roughly what handing over one task costs, in seconds.
+        The seconds of work below which a task is not worth handing over.
+    tasks_per_worker : int
+        How many tasks to have out for each. A spare one keeps a worker busy while results travel.
+    shares_with_caller : bool
+        Whether the calling thread counts as one of the workers.
     """
 
     n_workers: int
     overhead: float
+    tasks_per_worker = 2
+    shares_with_caller = False
 
     def __init__(self, timeout: float | None) -> None:
         self.timeout = timeout
         self.running: dict[Future[Any], Task] = {}
 
     def refresh(self) -> None:
-        """Find out how many workers there are now."""
+        """Find out how many workers there are now, if that can change."""
+        return
 
     def has_room(self) -> bool:
-        """Tell whether to submit another task. A few spare ones keep workers busy while results travel."""
-        return len(self.running) < 2 * self.n_workers
+        """Tell whether to submit another task."""
+        return len(self.running) < self.tasks_per_worker * self.n_workers
 
     def submit(self, task: Task) -> None:
         """Start a task."""
@@ -88,13 +94,21 @@ def cores_per_worker(n_workers: int) -> int:
 
 def usable_cores() -> int:
     """Return the number of cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def limit_threads(most: int) -> Any:
+    """Lower the thread counts of the BLAS and OpenMP libraries now loaded, and return what restores them."""
+    controller = ThreadpoolController()
+    return controller.select(num_threads=list(range(most + 1, 4096))).limit(limits=most)
 
 
 class ThreadPool(Pool):
     """Threads, which share the evaluators themselves."""
 
-    overhead = 1e-4
+    overhead = 1e-3
 
     def __init__(
         self, evaluators: Sequence[Any], n_workers: int, timeout: float | None, executor: Executor | None = None
@@ -103,18 +117,19 @@ class ThreadPool(Pool):
         self.evaluators, self.n_workers = evaluators, n_workers
         self._borrowed = executor is not None
         self._executor = executor or ThreadPoolExecutor(n_workers, "eckity_like")
-        self._limits = threadpool_limits(cores_per_worker(n_workers))
+        self._limits = None if self.shares_with_caller else limit_threads(cores_per_worker(n_workers))
 
     @override
     def close(self) -> None:
         super().close()
-        self._limits.restore_original_limits()
+        if self._limits is not None:
+            self._limits.restore_original_limits()
         if not self._borrowed:
             self._executor.shutdown(wait=False)
 
     @override
     def _start(self, task: Task) -> Future[Any]:
-        arguments, seconds = (self.evaluators[task.evaluator], task, False), self._allowance(task)
+        arguments, seconds = (self.evaluators[task.evaluator], task, self.n_workers == 1), self._allowance(task)
         if seconds is None:
             return self._executor.submit(run_task, *arguments)
         return self._executor.submit(run_task_within, seconds, *arguments)
@@ -124,10 +139,17 @@ class ThreadPool(Pool):
         return future.result() or Lost(timed_out=True)
 
 
+class CompiledPool(ThreadPool):
+    """Threads for our own kernels, which release the GIL and use no BLAS. The caller takes a share too."""
+
+    overhead = 1e-3
+    shares_with_caller = True
+
+
 class RemotePool(Pool):
     """Workers in other processes, which get the evaluators once."""
 
-    overhead = 1e-3
+    overhead = 1e-2
 
     def __init__(self, evaluators: Sequence[Any], samples: Sequence[Genomes], timeout: float | None) -> None:
         super().__init__(timeout)
@@ -176,8 +198,7 @@ class ExecutorPool(RemotePool):
 
 
 def _serve(token: str, cargo: bytes | None, threads: int, message: bytes, timeout: float | None) -> bytes | None:
-    alone = threading.current_thread() is threading.main_thread()
     if cargo is not None:
         shipping.unpack_cargo(token, cargo)
-        threadpool_limits(threads)
-    return shipping.serve(token, message, alone, timeout)
+        limit_threads(threads)
+    return shipping.serve(token, message, threading.current_thread() is threading.main_thread(), timeout)

@@ -33,6 +33,8 @@ class ProcessPool(RemotePool):
     without losing the others' work.
     """
 
+    tasks_per_worker = 1
+
     def __init__(
         self, evaluators: Sequence[Any], samples: Sequence[Genomes], n_workers: int, timeout: float | None
     ) -> None:
@@ -45,10 +47,6 @@ class ProcessPool(RemotePool):
         except BaseException:
             self.close()
             raise
-
-    @override
-    def has_room(self) -> bool:
-        return len(self.running) < self.n_workers
 
     @override
     def collect(self, seconds: float) -> list[tuple[Task, Outcome | Lost]]:
@@ -101,8 +99,10 @@ class ProcessPool(RemotePool):
         return outcome
 
     def _add_workers(self, count: int) -> None:
-        threads = str(cores_per_worker(self.n_workers))
-        limits = {name: os.environ.get(name, threads) for name in _THREAD_VARIABLES}
+        # A cluster's job scripts often set these to all of the job's cores, so only a lower setting stands.
+        share = cores_per_worker(self.n_workers)
+        lower = list(map(str, range(1, share)))
+        limits = {name: os.environ[name] if os.environ.get(name) in lower else str(share) for name in _THREAD_VARIABLES}
         options = {"initializer": _follow_parent, "initargs": (os.getpid(),), "env": limits}
         workers = [ProcessPoolExecutor(1, **options) for _ in range(count)]
         self._idle += workers

@@ -28,21 +28,40 @@ class Cargo:
     """
 
     def __init__(self, token: str, evaluators: Sequence[Any], shared: list[Any], home: bool) -> None:
-        self.token, self.evaluators, self.shared, self.home = token, evaluators, shared, home
-        self.numbers = {id(thing): number for number, thing in enumerate(shared)}
+        self.token, self.evaluators, self.home, self.process = token, evaluators, home, os.getpid()
+        self.shared = dict(enumerate(shared))
+        self.numbers = {id(thing): number for number, thing in self.shared.items()}
+        # The numbers of classes that turned up after the cargo had left. Each message carries those it needs.
+        self._late: dict[type, int] = {}
         _held[token] = self
 
     def encode(self, message: Any) -> bytes:
         """Pickle a message for a process that holds this cargo."""
         buffer = io.BytesIO()
-        _MessagePickler(buffer, self).dump(message)
+        pickler = _Pickler(buffer, self)
+        pickler.dump(message)
+        late = {}
+        for cls in pickler.code if self.home else ():
+            if isinstance(cls, type):
+                late[self._late.setdefault(cls, len(self.shared))] = cls
+                self.shared.update(late)
+        pickler.dump(late)
         return buffer.getvalue()
+
+    def decode(self, data: bytes) -> Any:
+        """Read a task that `encode` wrote at home."""
+        unpickler = pickle.Unpickler(io.BytesIO(data))
+        message, late = unpickler.load(), unpickler.load()
+        self.shared.update(late)
+        if not self.home:
+            self.numbers.update({id(cls): number for number, cls in late.items()})
+        return message
 
 
 def load_cargo(evaluators: Sequence[Any], samples: Sequence[Genomes]) -> tuple[Cargo, bytes]:
     """Return a run's cargo, and its bytes for `unpack_cargo`."""
     buffer = io.BytesIO()
-    pickler = _CargoPickler(buffer)
+    pickler = _Pickler(buffer)
     try:
         pickler.dump((evaluators, samples))
     except (pickle.PicklingError, TypeError, AttributeError) as error:
@@ -58,13 +77,25 @@ def load_cargo(evaluators: Sequence[Any], samples: Sequence[Genomes]) -> tuple[C
 def unpack_cargo(token: str, data: bytes) -> None:
     """Hold a run's cargo in this process."""
     with _unpacking:
-        if token not in _held:
+        if _find(token) is None:
             # A user's own pool outlives our runs, and tells us nothing when one ends.
             for stale in [key for key, cargo in _held.items() if not cargo.home][:-_MOST_FOREIGN_CARGO]:
                 drop_cargo(stale)
             unpickler = pickle.Unpickler(io.BytesIO(data))
             evaluators, _ = unpickler.load()
             Cargo(token, evaluators, unpickler.load(), home=False)
+
+
+def is_home(token: str) -> bool:
+    """Tell whether a run takes place in this very process."""
+    cargo = _find(token)
+    return cargo is not None and cargo.home
+
+
+def _find(token: str) -> Cargo | None:
+    cargo = _held.get(token)
+    # A forked worker inherits the run's own cargo, but must not take itself for the run's process.
+    return cargo if cargo is not None and cargo.process == os.getpid() else None
 
 
 def drop_cargo(token: str) -> None:
@@ -76,14 +107,14 @@ class WorkerTracebackError(Exception):
     """Carries the text of a traceback from another process, as the cause of its exception."""
 
 
-def serve(token: str, message: bytes, alone: bool, timeout: float | None) -> bytes | None:
+def serve(token: str, message: bytes, owns_globals: bool, timeout: float | None) -> bytes | None:
     """Run an encoded task in a worker, and return the encoded reply, or None if the cargo is missing."""
-    cargo = _held.get(token)
+    cargo = _find(token)
     if cargo is None:
         return None
     try:
-        task: Task = pickle.loads(message)
-        evaluator, owns_globals = cargo.evaluators[task.evaluator], alone and not cargo.home
+        task: Task = cargo.decode(message)
+        evaluator = cargo.evaluators[task.evaluator]
         if timeout is None:
             return cargo.encode(run_task(evaluator, task, owns_globals))
         return cargo.encode(run_task_within(timeout, evaluator, task, owns_globals))
@@ -108,23 +139,18 @@ def _look_up(token: str, number: int) -> Any:
     return _held[token].shared[number]
 
 
-class _CargoPickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
+class _Pickler(cloudpickle.Pickler):
+    """Refers to what ``cargo`` holds by number, and lists the other code that it has to send by value."""
+
+    def __init__(self, file: io.BytesIO, cargo: Cargo | None = None) -> None:
         super().__init__(file)
+        self.cargo = cargo
         self.code: list[Any] = []
 
     def reducer_override(self, obj: Any) -> Any:
+        if self.cargo is not None and id(obj) in self.cargo.numbers:
+            return _look_up, (self.cargo.token, self.cargo.numbers[id(obj)])
         reduced = super().reducer_override(obj)
         if reduced is not NotImplemented and isinstance(obj, (type, FunctionType)):
             self.code.append(obj)
         return reduced
-
-
-class _MessagePickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, cargo: Cargo) -> None:
-        super().__init__(file)
-        self.cargo = cargo
-
-    def reducer_override(self, obj: Any) -> Any:
-        number = self.cargo.numbers.get(id(obj))
-        return super().reducer_override(obj) if number is None else (_look_up, (self.cargo.token, number))

@@ -60,10 +60,15 @@ def run_task(evaluator: SimpleIndividualEvaluator, task: Task, owns_globals: boo
     """Score a task's genomes. ``owns_globals`` says that no other thread uses ``random`` meanwhile."""
     started = time.perf_counter()
     runner = _Runner(evaluator, task, owns_globals)
+    before = global_position() if task.watched and not task.seeded else None
     with runner.stream:
-        before = global_position() if task.watched and not task.seeded else None
-        scores = runner.score(0) if task.repeats == 1 else _average(list(map(runner.score, range(task.repeats))))
-        drew = runner.drew or (before is not None and (runner.stream.used or before != global_position()))
+        try:
+            scores = runner.score(0) if task.repeats == 1 else _average(list(map(runner.score, range(task.repeats))))
+        except Exception:
+            if before is None or not runner.drew_since(before):
+                raise
+            scores = Scores(np.empty(0))  # an unseeded draw may have caused it, so the task is run again
+    drew = runner.drew or (before is not None and runner.drew_since(before))
     return Outcome(scores, drew, time.perf_counter() - started, runner.forgiven)
 
 
@@ -93,9 +98,12 @@ class _Runner:
         self.drew = False
         self.forgiven: str | None = None
 
+    def drew_since(self, position: tuple[Any, ...]) -> bool:
+        return self.stream.used or position != global_position()
+
     def score(self, repeat: int) -> Scores:
         task, evaluator = self.task, self.evaluator
-        if not (task.seeded or task.forgiving):
+        if not (task.seeded or task.forgiving or len(task.rows) == 1):
             return evaluator.score_genomes(task.genomes)
         if not evaluator.works_in_batches:
             rows = iter(task.rows.tolist())
@@ -104,9 +112,10 @@ class _Runner:
 
     def _score_batch(self, positions: Array, repeat: int) -> Scores:
         """Score in one call. If that fails and errors are forgiven, halve until the culprits stand alone."""
-        genomes, row = self.task.genomes.take(positions), int(self.task.rows[positions[0]])
+        genomes, row = self.task.genomes, int(self.task.rows[positions[0]])
+        genomes = genomes if len(positions) == len(genomes) else genomes.take(positions)
         scores = self.evaluator.score_genomes(genomes, lambda f, some: self._call(f, some, row, repeat, len(some)))
-        if not np.isnan(scores.objectives).all() or self.forgiven is None:
+        if self.forgiven is None or not np.isnan(scores.objectives).all():
             return scores
         if len(positions) == 1 or self.evaluator.depends_on_population:
             return scores
@@ -124,7 +133,9 @@ class _Runner:
             self.stream.at(*task.name, row, repeat, seed_globals=self.owns_globals)
             before = global_position() if task.watched and not self.drew else None
         try:
-            return hook(argument)
+            result = hook(argument)
+            # We choose the size of a batch, and a hook that squeezes its result makes a scalar of one row.
+            return np.reshape(result, 1) if count == 1 and getattr(result, "shape", None) == () else result
         except Exception:
             if not task.forgiving:
                 raise
@@ -132,7 +143,7 @@ class _Runner:
             return np.full(count, np.nan) if count else np.nan
         finally:
             if before is not None:
-                self.drew = self.stream.used or before != global_position()
+                self.drew = self.drew_since(before)
 
 
 def _average(rounds: list[Scores]) -> Scores:

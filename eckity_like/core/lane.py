@@ -1,0 +1,166 @@
+"""One subpopulation's part of a run: which of its individuals need a score, and in what portions."""
+
+import math
+import uuid
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from eckity_like.core.arrays import Array
+from eckity_like.core.batch import Batch
+from eckity_like.core.cache import FitnessCache
+from eckity_like.core.candidates import Request, Tally
+from eckity_like.core.component import Component, runs_user_code
+from eckity_like.core.noise import Verdict, rows_to_repeat
+from eckity_like.core.subpopulation import Subpopulation
+
+# Which lane each subpopulation was last started in: several algorithms may be given the same one.
+_tickets: WeakKeyDictionary[Subpopulation, uuid.UUID] = WeakKeyDictionary()
+
+
+@dataclass
+class Lane:
+    """A subpopulation, and the generation of it that is being scored.
+
+    Attributes
+    ----------
+    pending : Batch or None
+        The generation being scored. It outlives an interruption, so finished evaluations are not lost.
+    repeats : Batch or None
+        Individuals being scored a second time, to reveal noise.
+    unseen, fingerprints : ndarray or None
+        With a cache: the rows of ``pending`` that needed a score, and their fingerprints.
+    torn : ndarray or None
+        The rows of ``pending`` that the evaluation limit tore from the rest of their chunk.
+    """
+
+    subpopulation: Subpopulation
+    verdict: Verdict
+    cache: FitnessCache | None
+    pending: Batch | None = None
+    repeats: Batch | None = None
+    unseen: Array | None = None
+    fingerprints: Array | None = None
+    torn: Array | None = None
+
+    def __post_init__(self) -> None:
+        self.evaluator = evaluator = self.subpopulation.evaluator
+        self._ticket = _tickets[self.subpopulation] = uuid.uuid4()
+        self.in_batches: bool = getattr(evaluator, "works_in_batches", False)
+        # Whether a score depends on the rest of the generation.
+        self.needs_everyone: bool = getattr(evaluator, "depends_on_population", False)
+        # Whether evaluation runs none of the user's code, and so is known to be deterministic.
+        self.builtin = isinstance(evaluator, Component) and not (
+            runs_user_code(evaluator) or self.subpopulation.batch.genomes.calls_user_code
+        )
+
+    @classmethod
+    def of(cls, subpopulation: Subpopulation, noisy: bool | None, cache_size: int, most_scores: float) -> "Lane":
+        """Build the lane of a subpopulation whose run has just started."""
+        lane = cls(subpopulation, Verdict(noisy, noisy is not None), FitnessCache(cache_size) if cache_size else None)
+        if lane.needs_everyone:
+            if cache_size or noisy is False or most_scores < subpopulation.population_size:
+                raise ValueError(
+                    "An evaluator that depends_on_population scores whole generations afresh: it needs "
+                    "cache_size=0, no noisy=False, and max_evaluations of at least the population size."
+                )
+            lane.verdict = Verdict(True, stated=True)
+        elif lane.builtin:
+            lane.verdict = Verdict(bool(noisy), stated=True, steady=True)
+        return lane
+
+    def outside_change(self) -> str | None:
+        """Name what has been replaced behind the run's back, if anything has."""
+        if _tickets.get(self.subpopulation, self._ticket) != self._ticket:
+            return "population (another algorithm has run it since)"
+        return None if self.subpopulation.evaluator is self.evaluator else "evaluator"
+
+    def open(self, batch: Batch, bred: bool) -> None:
+        """Take ``batch`` as the next to be scored."""
+        population = self.subpopulation.batch
+        batch = batch.take(np.arange(len(batch))) if batch is population else batch
+        if self.verdict.noisy and (bred or self.needs_everyone):
+            batch.forget(slice(None))
+        self.repeats = self.unseen = self.fingerprints = self.torn = None
+        if bred and self.verdict.noisy is None:
+            self.repeats = population.take(rows_to_repeat(population))
+            self.repeats.forget(slice(None))
+        if self.cache is not None and not self.verdict.noisy:
+            self.unseen = (~batch.evaluated).nonzero()[0]
+            self.fingerprints = batch.genomes.take(self.unseen).fingerprints()
+        self.pending = batch
+
+    def requests(self, index: int, name: tuple[int, ...], tally: Tally, budget: float) -> list[Request]:
+        """Return the evaluations that are still needed, up to ``budget`` of them."""
+        assert self.pending is not None
+        rows, chunk = self._unscored(), self._chunk_size()
+        if len(rows) > budget:
+            count = 0 if self.needs_everyone else int(budget)
+            if chunk and count:
+                self.torn = rows[:count][rows[:count] // chunk == rows[count] // chunk]
+            rows = rows[:count]
+        requests = [Request(index, self.pending, rows, (*name, "new", index), tally, self.verdict, chunk)]
+        if self.repeats is not None:
+            rows = (~self.repeats.evaluated).nonzero()[0][: int(min(budget - len(rows), len(self.repeats)))]
+            # A call to itself is what most often changes the last bits of a row's score.
+            chunk = (getattr(self.evaluator, "rows_per_call", None) or 1) if self.in_batches else None
+            requests.append(Request(index, self.repeats, rows, (*name, "repeat", index), tally, self.verdict, chunk))
+        return requests
+
+    def mend(self, tally: Tally, repeats: int) -> None:
+        """Withdraw the scores of a torn chunk, so that it is scored whole, as if there had been no limit."""
+        if self.torn is not None and self.pending is not None:
+            rows = self.torn[self.pending.evaluated[self.torn]]
+            tally.count(self.pending.objectives[rows], repeats, sign=-1)
+            self.pending.forget(rows)
+        self.torn = None
+
+    def is_scored(self) -> bool:
+        """Tell whether the pending batch needs no more evaluations."""
+        assert self.pending is not None
+        if self.repeats is not None and not self.repeats.evaluated.all():
+            return False
+        return self.pending.evaluated[self.pending.evaluated.argmin()] or not len(self._unscored())
+
+    def close(self) -> Batch:
+        """Return the fully scored pending batch."""
+        assert self.pending is not None
+        if self.repeats is not None:
+            self.verdict.judge(self.subpopulation.batch, self.repeats)
+        if self.verdict.draws:
+            self.verdict.steady = False
+        if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
+            self.pending = self.cache.complete(self.pending, self.fingerprints, self.unseen)
+        self.repeats = self.unseen = self.fingerprints = self.torn = None
+        return self.pending
+
+    def sharpen(self, batch: Batch) -> None:
+        """Replace estimated scores by exact ones until the best of ``batch`` is exact."""
+        estimated = batch.details.get("estimated")
+        count = 1
+        while estimated is not None and estimated[batch.keys.argmin()] == 1:
+            rows = np.argsort(batch.keys, kind="stable")[:count]
+            rows = rows[estimated[rows] == 1]
+            scores = self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows))
+            batch.record(rows, scores.objectives, scores.details)
+            count *= 2
+
+    def _unscored(self) -> Array:
+        assert self.pending is not None
+        rows = (~self.pending.evaluated).nonzero()[0]
+        if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
+            rows = np.intersect1d(rows, self.unseen[self.cache.unknown(self.fingerprints)])
+        return rows
+
+    def _chunk_size(self) -> int | None:
+        """Return the span of rows that each call of a batch hook covers, or None if any split will do."""
+        assert self.pending is not None
+        if not self.in_batches:
+            return None
+        if self.needs_everyone:
+            return len(self.pending)
+        stated = getattr(self.evaluator, "rows_per_call", None)
+        if stated or self.verdict.steady:
+            return stated
+        return math.ceil(len(self.pending) / min(8, len(self.pending) // 64 or 1))

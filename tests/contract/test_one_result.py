@@ -1,0 +1,275 @@
+"""What every algorithm promises: one seed gives one result, however the run is carried out.
+
+An algorithm joins with one line in ALGORITHMS.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import cloudpickle
+import numpy as np
+import pytest
+
+import eckity_like as ek
+from eckity_like.core.checkpoint import file
+
+# Workers cannot import a test module.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+GENERATIONS = 6
+N_POINTS = 20
+X = np.random.default_rng(0).uniform(-2, 2, (40, 2))
+Y = X[:, 0] * X[:, 1] + X[:, 0]
+
+
+class Word(ek.Individual):
+    def __init__(self, letters):
+        self.letters = letters
+
+
+class WordCreator(ek.Creator):
+    def create_individuals(self, n_individuals, higher_is_better):
+        return [Word(random.choices("abc", k=12)) for _ in range(n_individuals)]
+
+
+class Typo(ek.GeneticOperator):
+    checkpointed_attributes = ("calls",)
+
+    def start_run(self):
+        self.calls = 0
+
+    def apply(self, individuals):
+        self.calls += 1
+        individuals[0].letters[np.random.randint(12)] = "abc"[(self.calls + self.rng.integers(2)) % 3]
+        return individuals
+
+
+def spelling(word):
+    word.readings = getattr(word, "readings", 0) + 1
+    return word.letters.count("a")
+
+
+class NoisySphere(ek.SimpleIndividualEvaluator):
+    def evaluate_individual(self, individual):
+        return sum(x * x for x in individual.vector) + self.rng.normal() + random.gauss(0, 1) + np.random.normal()
+
+
+def seldom_noisy(individual):
+    return sum(x * x for x in individual.vector) + (random.random() if individual.vector[0] > 1.7 else 0)
+
+
+def fragile_tour(individual):
+    if individual.vector[0] == 3:
+        raise ArithmeticError("no road")
+    return ek.Evaluation(float(np.abs(np.diff(individual.vector)).sum()), violation=individual.vector[-1] - 4)
+
+
+def floats(evaluator, size=20):
+    return ek.Subpopulation(evaluator, ek.GAFloatVectorCreator(4, bounds=(-2, 2)), population_size=size)
+
+
+def bits():
+    ones = ek.BatchEvaluator(lambda x: x.sum(axis=1), higher_is_better=True)
+    return ek.Subpopulation(ones, ek.GABitStringVectorCreator(12), population_size=20)
+
+
+def words():
+    return ek.Subpopulation(spelling, WordCreator(), None, [Typo(0.7)], population_size=20, higher_is_better=True)
+
+
+def noisy_batch():
+    return floats(ek.BatchEvaluator(lambda x: (x**2).sum(axis=1) + np.random.normal(size=len(x)), rows_per_call=7))
+
+
+# By name: what makes the population, and the run keywords that it needs.
+PROBLEMS = {
+    "bits": (bits, {"cache_size": 30}),
+    "floats": (lambda: floats(lambda individual: sum(x * x for x in individual.vector)), {}),
+    "noisy": (lambda: floats(NoisySphere()), {"repeats": 2}),
+    "seldom noisy": (lambda: floats(seldom_noisy), {}),
+    "noisy batch": (noisy_batch, {}),
+    "failing tours": (
+        lambda: ek.Subpopulation(fragile_tour, ek.GAPermutationCreator(8), population_size=20),
+        {"on_error": "worst"},
+    ),
+    "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
+    "own class": (words, {}),
+    "two subpopulations": (lambda: [bits(), words()], {}),
+}
+
+# By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
+ALGORITHMS = {
+    "generational": (ek.SimpleEvolution, list(PROBLEMS)),
+    "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
+    "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
+    "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
+}
+
+CASES = [f"{name}: {problem}" for name, (_, problems) in ALGORITHMS.items() for problem in problems]
+pytestmark = [pytest.mark.parametrize("case", CASES), pytest.mark.filterwarnings("ignore:An evaluation failed")]
+
+
+def build(case, **options):
+    name, problem = case.split(": ")
+    population, needed = PROBLEMS[problem]
+    return ALGORITHMS[name][0](population(), **{"max_generation": GENERATIONS, "random_seed": 3, **needed, **options})
+
+
+def outcome(algorithm):
+    def describe(individual):
+        genome = individual.vector if isinstance(individual, ek.Vector) else str(individual)
+        return repr((genome, getattr(individual, "letters", None), individual.get_pure_fitness()))
+
+    everyone = [describe(one) for part in algorithm.population.sub_populations for one in part.individuals]
+    history = algorithm.history_.to_csv(float_format=float.hex)
+    return history, describe(algorithm.best_of_run_), everyone, algorithm.n_evaluations_, algorithm.noisy_
+
+
+@pytest.fixture
+def expected(case):
+    return outcome(build(case).evolve())
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    workers = {"n_workers": 2, "threads_per_worker": 1, "local_directory": str(tmp_path_factory.mktemp("dask"))}
+    with distributed.LocalCluster(**loopback, **workers) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def test_the_seed_decides_the_run(case, expected):
+    algorithm = build(case)
+    assert outcome(algorithm.evolve()) == outcome(algorithm.evolve()) == expected
+    assert outcome(build(case, random_seed=4).evolve()) != expected
+
+
+def test_the_callers_generators_are_left_alone(case):
+    def draws(meanwhile):
+        random.seed(1)
+        np.random.seed(1)
+        first = random.gauss(0, 1), np.random.normal()  # each leaves a spare one
+        meanwhile()
+        return first, random.gauss(0, 1), np.random.normal(), random.random(), np.random.random()
+
+    assert draws(build(case).evolve) == draws(partial(step, build(case))) == draws(lambda: None)
+
+
+def step(algorithm):
+    while not algorithm.finished:
+        algorithm.evaluate(algorithm.ask())
+        algorithm.tell()
+    return algorithm
+
+
+def test_stepping_equals_running(case, expected):
+    assert outcome(step(build(case))) == expected
+
+
+def test_two_processes_equal_one(case, expected):
+    assert outcome(build(case, max_workers=2, executor="process").evolve()) == expected
+
+
+def test_one_thread_equals_none(case, expected):
+    with ThreadPoolExecutor(1) as executor:
+        assert outcome(build(case, executor=executor).evolve()) == expected
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_raising_the_evaluation_limit_equals_never_having_it(case, expected, tmp_path, from_file):
+    options = {"checkpoint": tmp_path / "run.ckpt"} if from_file else {}
+    algorithm, total = build(case, **options), expected[3]
+    for limit in [*range(10, total, total // 14 * 2), None]:
+        algorithm = build(case, **options) if from_file else algorithm
+        algorithm.max_evaluations = limit
+        assert algorithm.evolve(resume=True).n_evaluations_ == (limit or total)
+    assert outcome(algorithm) == expected
+
+
+def run_until(algorithm, point, strike, only_saves=False):
+    """Evolve, and call ``strike`` as the function call numbered ``point`` begins. Return the number of calls."""
+    calls, saving = 0, False
+
+    def watch(frame, event, _):
+        nonlocal calls, saving
+        if frame.f_code is file.write.__code__ and event in ("call", "return"):
+            saving = event == "call"
+        elif event == "call" and (saving or not only_saves):
+            calls += 1
+            if calls == point:
+                strike()
+
+    sys.setprofile(watch)
+    try:
+        algorithm.evolve()
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+def seeded_points(algorithm, count, only_saves=False):
+    return random.Random(0).sample(range(1, run_until(algorithm, 0, None, only_saves)), count)
+
+
+def test_ctrl_c_anywhere_then_resume_equals_the_whole_run(case, expected, tmp_path):
+    stopped_at = set()
+    for number, point in enumerate(seeded_points(build(case), N_POINTS)):
+        options = {"checkpoint": tmp_path / str(number), "checkpoint_every": 100} if number % 2 else {}
+        algorithm = build(case, **options)
+        with suppress(KeyboardInterrupt):
+            run_until(algorithm, point, partial(signal.raise_signal, signal.SIGINT))
+        stopped_at.add(algorithm.generation_num)
+        assert outcome((build(case, **options) if options else algorithm).evolve(resume=True)) == expected
+    assert len(stopped_at) > 1
+
+
+def kill_runs(case, folder):
+    """Start a run for each point, in a process of its own that is killed there."""
+
+    def saving(name):
+        return build(case, checkpoint=folder / str(name), checkpoint_every=1)
+
+    def kill():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    build(case).evolve()  # so that every point counts from the same warm start
+    points = [(point, False) for point in seeded_points(saving("whole"), N_POINTS - 6)]
+    points += [(point, True) for point in seeded_points(saving("saves"), 6, only_saves=True)]
+    for number, (point, only_saves) in enumerate(points):
+        if not (child := os.fork()):
+            try:
+                run_until(saving(number), point, kill, only_saves)
+                kill()
+            finally:
+                os._exit(1)
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_kill_9_anywhere_then_resume_equals_the_whole_run(case, expected, tmp_path):
+    subprocess.run([sys.executable, __file__, case, tmp_path], check=True, capture_output=True, timeout=300)
+    assert list(tmp_path.glob("*.partial")), "no run was killed during a save"
+    resumed_at = set()
+    for number in range(N_POINTS):
+        algorithm = build(case, checkpoint=tmp_path / str(number)).start(resume=True)
+        resumed_at.add(algorithm.generation_num)
+        assert outcome(algorithm.evolve(resume=True)) == expected
+    assert len(resumed_at) > 2
+    assert not list(tmp_path.glob("*.partial"))
+
+
+# This comes last, so that the cluster's threads are not running during the other tests.
+def test_dask_equals_no_workers(case, expected, client):
+    assert outcome(build(case, executor=client).evolve()) == expected
+
+
+if __name__ == "__main__":
+    kill_runs(sys.argv[1], Path(sys.argv[2]))
