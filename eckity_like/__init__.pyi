@@ -143,3 +143,18 @@ from eckity_like.selection.ranked import (
 )
 
 __version__: str
+from eckity_like.algorithms.size_archive import (
+    ArchiveSelection as ArchiveSelection,
+    SizeArchiveBreeder as SizeArchiveBreeder,
+)
+from eckity_like.core.one_of import OneOf as OneOf
+from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
+from eckity_like.genomes.tree.grafts import (
+    GraftMutation as GraftMutation,
+    PruneMutation as PruneMutation,
+    SimplifyMutation as SimplifyMutation,
+)
+from eckity_like.problems.tuned import (
+    PowerLawEvaluator as PowerLawEvaluator,
+    TunedRegressionEvaluator as TunedRegressionEvaluator,
+)

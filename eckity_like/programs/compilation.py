@@ -13,7 +13,7 @@ from numba.core import event
 from eckity_like.core import clock
 
 # Numba renews a cached kernel only when the kernel's own file changes, and the interpreter is built from others.
-_BUILT_FROM = ("primitives", "lanes", "elementary", "machine")
+_BUILT_FROM = ("primitives", "lanes", "elementary", "machine", "derivatives")
 _SOURCES = b"".join(Path(__file__).with_stem(name).read_bytes() for name in _BUILT_FROM)
 _VERSION = blake2b(_SOURCES, digest_size=4).hexdigest()
 

@@ -73,6 +73,18 @@ def read(typing_context: Any, address: Any, index: Any, sample: Any) -> Any:
     return sample(types.int64, types.int64, sample), generate
 
 
+@intrinsic
+def write(typing_context: Any, address: Any, index: Any, value: Any) -> Any:
+    """Write entry ``index`` of the numbers at an address, which have the type of ``value``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, place, number = arguments
+        builder.store(number, builder.gep(builder.inttoptr(start, number.type.as_pointer()), [place]))
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64, value), generate
+
+
 @helper
 def new_workspace(offsets: Any, like: Any) -> Any:
     """Allocate what `bind` needs for the longest of the programs, in the precision of the array ``like``."""

@@ -26,12 +26,16 @@ class Primitive:
         Its printed form, in the arguments ``a``, ``b``, ``c`` and ``d``.
     maths : callable
         ``maths(xp, *arguments)``.
+    derivatives : tuple of str or None
+        For each argument, ``g`` times the derivative by it, as a formula in which ``r`` is the result.
+        None, or no entry, where that is zero.
     """
 
     name: str
     signature: str
     template: str
     maths: Callable[..., Any]
+    derivatives: tuple[str | None, ...]
 
     @property
     def arity(self) -> int:
@@ -68,43 +72,51 @@ PRIMITIVES: list[Primitive] = []
 _TINY = 0.001
 
 
-def _declare(name: str, signature: str, template: str, maths: Callable[..., Any]) -> Primitive:
-    PRIMITIVES.append(Primitive(f"f_{name}", signature, template, maths))
+def _declare(name: str, signature: str, template: str, maths: Callable[..., Any], *derivatives: str | None) -> Primitive:
+    PRIMITIVES.append(Primitive(f"f_{name}", signature, template, maths, derivatives))
     return PRIMITIVES[-1]
 
 
 # fmt: off
-f_add = _declare("add", "nnn", "a + b", lambda xp, a, b: a + b)
-f_sub = _declare("sub", "nnn", "a - b", lambda xp, a, b: a - b)
-f_mul = _declare("mul", "nnn", "a * b", lambda xp, a, b: a * b)
-f_plain_div = _declare("plain_div", "nnn", "a / b", lambda xp, a, b: a / b)
-f_plain_inv = _declare("plain_inv", "nn", "1 / a", lambda xp, a: 1 / a)
-f_plain_sqrt = _declare("plain_sqrt", "nn", "sqrt(a)", lambda xp, a: xp.sqrt(a))
-f_plain_log = _declare("plain_log", "nn", "log(a)", lambda xp, a: xp.log(a))
-f_aq = _declare("aq", "nnn", "a / sqrt(1 + b**2)", lambda xp, a, b: a / xp.sqrt(1 + b * b))
+f_add = _declare("add", "nnn", "a + b", lambda xp, a, b: a + b, "g", "g")
+f_sub = _declare("sub", "nnn", "a - b", lambda xp, a, b: a - b, "g", "-g")
+f_mul = _declare("mul", "nnn", "a * b", lambda xp, a, b: a * b, "g * b", "g * a")
+f_plain_div = _declare("plain_div", "nnn", "a / b", lambda xp, a, b: a / b, "g / b", "-g * r / b")
+f_plain_inv = _declare("plain_inv", "nn", "1 / a", lambda xp, a: 1 / a, "-g * r * r")
+f_plain_sqrt = _declare("plain_sqrt", "nn", "sqrt(a)", lambda xp, a: xp.sqrt(a), "g / (r + r)")
+f_plain_log = _declare("plain_log", "nn", "log(a)", lambda xp, a: xp.log(a), "g / a")
+f_aq = _declare("aq", "nnn", "a / sqrt(1 + b**2)", lambda xp, a, b: a / xp.sqrt(1 + b * b),
+                "aq(g, b)", "-g * r * b / (1 + b * b)")
 f_div = _declare("div", "nnn", "where(abs(b) > 0.001, a / b, 0)",
-                 lambda xp, a, b: xp.where(xp.abs(b) > _TINY, a / b, 0))
+                 lambda xp, a, b: xp.where(xp.abs(b) > _TINY, a / b, 0), "f_div(g, b)", "f_div(-g * r, b)")
 f_inv = _declare("inv", "nn", "where(abs(a) > 0.001, 1 / a, 0)",
-                 lambda xp, a: xp.where(xp.abs(a) > _TINY, 1 / a, 0))
+                 lambda xp, a: xp.where(xp.abs(a) > _TINY, 1 / a, 0), "-g * r * r")
 f_log = _declare("log", "nn", "where(abs(a) > 0.001, log(abs(a)), 0)",
-                 lambda xp, a: xp.where(xp.abs(a) > _TINY, xp.log(xp.abs(a)), 0))
-f_sqrt = _declare("sqrt", "nn", "sqrt(abs(a))", lambda xp, a: xp.sqrt(xp.abs(a)))
-f_square = _declare("square", "nn", "a**2", lambda xp, a: a * a)
-f_pow = _declare("pow", "nnn", "a**b", lambda xp, a, b: xp.power(a, b))
-f_abs = _declare("abs", "nn", "abs(a)", lambda xp, a: xp.abs(a))
-f_neg = _declare("neg", "nn", "-a", lambda xp, a: -a)
-f_max = _declare("max", "nnn", "maximum(a, b)", lambda xp, a, b: xp.maximum(a, b))
-f_min = _declare("min", "nnn", "minimum(a, b)", lambda xp, a, b: xp.minimum(a, b))
-f_sin = _declare("sin", "nn", "sin(a)", lambda xp, a: xp.sin(a))
-f_cos = _declare("cos", "nn", "cos(a)", lambda xp, a: xp.cos(a))
-f_tan = _declare("tan", "nn", "tan(a)", lambda xp, a: xp.tan(a))
-f_exp = _declare("exp", "nn", "exp(a)", lambda xp, a: xp.exp(a))
-f_tanh = _declare("tanh", "nn", "tanh(a)", lambda xp, a: xp.tanh(a))
-f_iflte0 = _declare("iflte0", "nttt", "where(a <= 0, b, c)", lambda xp, a, b, c: xp.where(a <= 0, b, c))
-f_ifgt0 = _declare("ifgt0", "nttt", "where(a > 0, b, c)", lambda xp, a, b, c: xp.where(a > 0, b, c))
-f_iflte = _declare("iflte", "nnttt", "where(a <= b, c, d)", lambda xp, a, b, c, d: xp.where(a <= b, c, d))
-f_ifgt = _declare("ifgt", "nnttt", "where(a > b, c, d)", lambda xp, a, b, c, d: xp.where(a > b, c, d))
-f_if_then_else = _declare("if_then_else", "bttt", "where(a, b, c)", lambda xp, a, b, c: xp.where(a != 0, b, c))
+                 lambda xp, a: xp.where(xp.abs(a) > _TINY, xp.log(xp.abs(a)), 0), "f_div(g, a)")
+f_sqrt = _declare("sqrt", "nn", "sqrt(abs(a))", lambda xp, a: xp.sqrt(xp.abs(a)), "g * r / (a + a)")
+f_square = _declare("square", "nn", "a**2", lambda xp, a: a * a, "g * (a + a)")
+f_pow = _declare("pow", "nnn", "a**b", lambda xp, a, b: xp.power(a, b), "g * b * r / a", "g * r * log(a)")
+f_abs = _declare("abs", "nn", "abs(a)", lambda xp, a: xp.abs(a), "ifgt0(a, g, -g)")
+f_neg = _declare("neg", "nn", "-a", lambda xp, a: -a, "-g")
+f_max = _declare("max", "nnn", "maximum(a, b)", lambda xp, a, b: xp.maximum(a, b),
+                 "ifgt(a, b, g, 0)", "ifgt(a, b, 0, g)")
+f_min = _declare("min", "nnn", "minimum(a, b)", lambda xp, a, b: xp.minimum(a, b),
+                 "ifgt(b, a, g, 0)", "ifgt(b, a, 0, g)")
+f_sin = _declare("sin", "nn", "sin(a)", lambda xp, a: xp.sin(a), "g * cos(a)")
+f_cos = _declare("cos", "nn", "cos(a)", lambda xp, a: xp.cos(a), "-g * sin(a)")
+f_tan = _declare("tan", "nn", "tan(a)", lambda xp, a: xp.tan(a), "g * (1 + r * r)")
+f_exp = _declare("exp", "nn", "exp(a)", lambda xp, a: xp.exp(a), "g * r")
+f_tanh = _declare("tanh", "nn", "tanh(a)", lambda xp, a: xp.tanh(a), "g * (1 - r * r)")
+f_iflte0 = _declare("iflte0", "nttt", "where(a <= 0, b, c)", lambda xp, a, b, c: xp.where(a <= 0, b, c),
+                    None, "iflte0(a, g, 0)", "iflte0(a, 0, g)")
+f_ifgt0 = _declare("ifgt0", "nttt", "where(a > 0, b, c)", lambda xp, a, b, c: xp.where(a > 0, b, c),
+                   None, "ifgt0(a, g, 0)", "ifgt0(a, 0, g)")
+f_iflte = _declare("iflte", "nnttt", "where(a <= b, c, d)", lambda xp, a, b, c, d: xp.where(a <= b, c, d),
+                   None, None, "iflte(a, b, g, 0)", "iflte(a, b, 0, g)")
+f_ifgt = _declare("ifgt", "nnttt", "where(a > b, c, d)", lambda xp, a, b, c, d: xp.where(a > b, c, d),
+                  None, None, "ifgt(a, b, g, 0)", "ifgt(a, b, 0, g)")
+f_if_then_else = _declare("if_then_else", "bttt", "where(a, b, c)", lambda xp, a, b, c: xp.where(a != 0, b, c),
+                          None, "if_then_else(a, g, 0)", "if_then_else(a, 0, g)")
 f_and = _declare("and", "bbb", "logical_and(a, b)", lambda xp, a, b: xp.where((a != 0) & (b != 0), 1, 0))
 f_or = _declare("or", "bbb", "logical_or(a, b)", lambda xp, a, b: xp.where((a != 0) | (b != 0), 1, 0))
 f_not = _declare("not", "bb", "logical_not(a)", lambda xp, a: xp.where(a != 0, 0, 1))

@@ -1,0 +1,1 @@
+"""`SymbolicRegressor`, and the steps of its fit."""

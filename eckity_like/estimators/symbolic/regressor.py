@@ -1,0 +1,266 @@
+"""Symbolic regression with no tuning."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from eckity_like.core.arrays import Array
+from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.progress import progress_bar
+from eckity_like.core.streams import fresh_seed
+from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.symbolic.losses import Loss
+from eckity_like.estimators.symbolic.search import Search, Settings
+from eckity_like.estimators.wrappers import seed_from
+from eckity_like.programs import export
+from eckity_like.programs.algebra import Nodes, read_nodes, write_nodes
+from eckity_like.programs.columns import variable_names
+from eckity_like.programs.formulas import format_program, parse_program
+from eckity_like.programs.interpreter import Programs
+from eckity_like.programs.primitive_set import PrimitiveSet
+
+DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos", "tanh", "pow")
+DEFAULT_EVALUATIONS = 50_000
+_FORMAT, _VERSION = "eckity_like.SymbolicRegressor", 1
+
+
+class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Finds a short formula that predicts the target, from raw data.
+
+    Parameters
+    ----------
+    max_time : float, optional
+        The seconds to search for. A fit that the clock ends does not repeat exactly.
+    max_evaluations : int, optional
+        The most formulas to try for each output. With neither limit it is 50,000, or fewer for few rows.
+        The search also ends when the fit is exact.
+    max_size : int, default=64
+        The most nodes in a formula: variables, constants and operations.
+    function_set : list of str or callable, optional
+        By default add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh and pow. Formulas may always
+        add terms and multiply by constants.
+    loss : {"squared_error", "absolute_error"} or callable, default="squared_error"
+        A function takes ``(y, predictions)`` and returns the loss of each row.
+    initial_formulas : list of str, optional
+        Formulas to start from, in the columns' names. Their constants are fitted again.
+    warm_start : bool, default=False
+        Whether ``fit`` also starts from the formulas of the last fit.
+    n_jobs : int, optional
+        The threads to use; -1 for one per core. The result does not depend on it.
+    random_state : int, RandomState or None
+        Fixes the fit.
+    progress : bool, default=False
+        Whether to draw a progress bar.
+
+    Attributes
+    ----------
+    formula_ : str or list of str
+        The chosen formula, in the columns' names and units; one for each output if there are several.
+    pareto_front_ : DataFrame
+        The ``size``, training ``loss`` and ``formula`` of the best formula of each size, and with several
+        outputs its ``output``. `predict` and the exports take the number of any row.
+    best_row_ : int or list of int
+        The row of the chosen formula.
+    n_evaluations_ : int
+        The formulas that were tried.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (100, 2)), columns=["mass", "speed"])
+    >>> SymbolicRegressor(random_state=0).fit(frame, frame.mass * frame.speed**2 / 2).formula_
+    '0.5 * mass * speed**2'
+    """
+
+    def __init__(
+        self,
+        *,
+        max_time: float | None = None,
+        max_evaluations: int | None = None,
+        max_size: int = 64,
+        function_set: Sequence[Any] | None = None,
+        loss: Any = "squared_error",
+        initial_formulas: Sequence[str] | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        progress: bool = False,
+    ) -> None:
+        self.max_time = max_time
+        self.max_evaluations = max_evaluations
+        self.max_size = max_size
+        self.function_set = function_set
+        self.loss = loss
+        self.initial_formulas = initial_formulas
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for a formula for ``y``, or one for each of its columns."""
+        self._check_parameters()
+        loss, warm = Loss(self.loss), self.warm_start and hasattr(self, "pareto_front_")
+        X, y = validate_data(self, X, y, reset=not warm, dtype=np.float64, y_numeric=True, multi_output=True)
+        flat, targets = y.ndim == 1, np.asarray(y, float).reshape(len(y), -1)
+        if warm and targets.shape[1] != len(self._chosen):
+            raise ValueError(f"warm_start needs the {len(self._chosen)} output(s) of the last fit, and y has {targets.shape[1]}.")
+        X, targets, weights = canonical_samples(X, targets, checked_weights(sample_weight, len(y)))
+        primitives = self._primitive_set()
+        starts = [self._read(primitives, formula) for formula in self.initial_formulas or ()]
+        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        n_outputs, rows, chosen, evaluations = targets.shape[1], [], [], 0
+        # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.
+        with progress_bar(self.progress) as draw, threadpool_limits(1), np.errstate(all="ignore"):
+            for output, target in enumerate(np.ascontiguousarray(targets.T)):
+                loss.check(target)
+                settings = self._settings(primitives, loss, len(target), n_outputs)
+                if draw:
+                    settings.report = lambda share, text, done=output: draw((done + min(share, 1)) / n_outputs, text)  # type: ignore[misc]
+                earlier = self._formulas_of(output) if warm else []
+                search = Search(settings, X, target, weights, [seed, output, self._n_fits if warm else 0])
+                front, place = search.run([*starts, *(self._read(primitives, formula) for formula in earlier)])
+                chosen.append(len(rows) + place)
+                rows += [(output, fit.loss, format_program(primitives, *write_nodes(primitives, fit.nodes))[0]) for fit in front]
+                evaluations += search.evaluations
+            if draw:
+                draw(1, "done")
+        self._adopt(primitives, rows, chosen, flat)
+        self.n_evaluations_, self._n_fits = evaluations, self._n_fits + 1 if warm else 1
+        return self
+
+    def predict(self, X: Any, row: int | None = None) -> Array:
+        """Compute the chosen formula, or the one in a ``row`` of ``pareto_front_``."""
+        programs = self._programs(row)
+        X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")
+        outputs = [program.outputs(X, np.arange(X.shape[1]))[0] for program in programs]
+        return outputs[0] if self._is_flat(row) else np.column_stack(outputs)
+
+    def to_sympy(self, row: int | None = None) -> Any:
+        """Return the formula as a SymPy expression, or a list of them for several outputs."""
+        return self._one_or_all(list(map(export.to_sympy, self._programs(row))), row)
+
+    def to_latex(self, row: int | None = None, digits: int | None = None) -> Any:
+        """Return the formula as LaTeX, or a list for several outputs, with constants rounded to ``digits`` if given."""
+        return self._one_or_all([export.to_latex(program, digits) for program in self._programs(row)], row)
+
+    def to_python(self, row: int | None = None) -> str:
+        """Return the source of a module that needs only NumPy, whose ``predict(X)`` gives what ours does."""
+        return export.to_python(self._programs(row), self._is_flat(row), hasattr(self, "feature_names_in_"))
+
+    def to_json(self) -> str:
+        """Return the fitted model as versioned JSON, for `from_json`."""
+        check_is_fitted(self, "pareto_front_")
+        names = getattr(self, "feature_names_in_", None)
+        front = zip(self._outputs, self.pareto_front_["loss"].tolist(), self.pareto_front_["formula"].tolist(), strict=True)
+        document = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            "n_features": self.n_features_in_,
+            "feature_names": None if names is None else names.tolist(),
+            "one_dimensional": self._flat,
+            "front": [{"output": output, "loss": loss, "formula": formula} for output, loss, formula in front],
+            "chosen": self._chosen,
+        }
+        return json.dumps(document, indent=1)
+
+    @classmethod
+    def from_json(cls, text: str, function_set: Sequence[Any] | None = None) -> Self:
+        """Rebuild a fitted model from `to_json`, without running any code.
+
+        Parameters
+        ----------
+        text : str
+            The JSON.
+        function_set : list, optional
+            Needed if the formulas call functions of your own, which are found in it by name.
+        """
+        try:
+            document = json.loads(text)
+            version = {_FORMAT: document["version"]}[document["format"]]
+            if version > _VERSION:
+                raise ValueError(f"it has version {version}, and this eckity_like reads up to {_VERSION}: upgrade it")
+            model = cls(function_set=function_set)
+            model.n_features_in_ = range(1, 10**6 + 1).index(document["n_features"]) + 1
+            if document["feature_names"] is not None:
+                model.feature_names_in_ = np.array(document["feature_names"], object).reshape(model.n_features_in_)
+            rows = [(int(row["output"]), float(row["loss"]), row["formula"]) for row in document["front"]]
+            if not document["chosen"] or [rows[row][0] for row in document["chosen"]] != list(range(len(document["chosen"]))):
+                raise ValueError("it does not choose one formula for each output")
+            model._adopt(model._primitive_set(), rows, document["chosen"], bool(document["one_dimensional"]))
+        except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            raise ValueError(f"Cannot load this as a SymbolicRegressor's JSON ({type(error).__name__}: {error}).") from None
+        model._n_fits = 1
+        return model
+
+    def _check_parameters(self) -> None:
+        check_number(self, "max_time", 0, optional=True)
+        if self.max_time == 0:
+            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_integer(self, "max_evaluations", optional=True)
+        check_integer(self, "max_size")
+        if self.max_size > 1000:
+            refuse(self, "max_size", "at most 1000", self.max_size)
+        check_choice(self, "warm_start", True, False)
+        check_choice(self, "progress", True, False, None)
+        if self.n_jobs != -1:
+            check_integer(self, "n_jobs", optional=True)
+        formulas = self.initial_formulas
+        if formulas is not None and not (isinstance(formulas, (list, tuple)) and all(isinstance(f, str) for f in formulas)):
+            refuse(self, "initial_formulas", "a list of formulas as text", formulas)
+        if self.function_set is not None and not (isinstance(self.function_set, (list, tuple)) and self.function_set):
+            refuse(self, "function_set", "a list of functions or their names", self.function_set)
+
+    def _primitive_set(self) -> PrimitiveSet:
+        names = variable_names(list(getattr(self, "feature_names_in_", range(self.n_features_in_))))
+        return PrimitiveSet(self.function_set or DEFAULT_FUNCTIONS, names)
+
+    def _settings(self, primitives: PrimitiveSet, loss: Loss, n_rows: int, n_outputs: int) -> Settings:
+        evaluations: float = self.max_evaluations or math.inf
+        if self.max_evaluations is None and self.max_time is None:
+            # A long search on few rows only finds formulas that fit their noise.
+            evaluations = min(DEFAULT_EVALUATIONS, 4000 + 250 * n_rows)
+        functions = [symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active]
+        seconds = (self.max_time or math.inf) / n_outputs
+        return Settings(primitives, functions, loss, self.max_size, evaluations, seconds, self.n_jobs, None)
+
+    def _read(self, primitives: PrimitiveSet, formula: str) -> Nodes:
+        nodes = read_nodes(primitives, *parse_program(primitives, formula))
+        if len(nodes) > self.max_size:
+            raise ValueError(f"The starting formula {formula[:80]!r} has {len(nodes)} nodes. Raise max_size={self.max_size}.")
+        return nodes
+
+    def _formulas_of(self, output: int) -> list[str]:
+        front = self.pareto_front_
+        return list(front["formula"][(np.array(self._outputs) == output) & (front["size"] <= self.max_size)])
+
+    def _adopt(self, primitives: PrimitiveSet, rows: list[tuple[int, float, str]], chosen: list[int], flat: bool) -> None:
+        """Become the model that these formulas state. Predictions come from the text, so the two cannot differ."""
+        outputs, losses, formulas = (list(column) for column in zip(*rows, strict=True))
+        parsed = [parse_program(primitives, formula) for formula in formulas]
+        self._front = [Programs(primitives, codes, values, np.array([0, len(codes)])) for codes, values in parsed]
+        self._outputs, self._chosen, self._flat = outputs, list(chosen), flat
+        columns = {"size": [len(codes) for codes, _ in parsed], "loss": losses, "formula": formulas}
+        self.pareto_front_ = pd.DataFrame(columns if len(chosen) == 1 else {"output": outputs, **columns})
+        self.best_row_ = chosen[0] if len(chosen) == 1 else list(chosen)
+        self.formula_ = self._one_or_all([formulas[row] for row in chosen], None)
+
+    def _programs(self, row: int | None) -> list[Programs]:
+        check_is_fitted(self, "pareto_front_")
+        if row is None:
+            return [self._front[chosen] for chosen in self._chosen]
+        if not isinstance(row, (int, np.integer)) or not -len(self._front) <= row < len(self._front):
+            refuse(self, "row", f"a row of pareto_front_, from 0 to {len(self._front) - 1}", row)
+        return [self._front[row]]
+
+    def _is_flat(self, row: int | None) -> bool:
+        return row is not None or self._flat
+
+    def _one_or_all(self, results: list[Any], row: int | None) -> Any:
+        return results[0] if len(results) == 1 else results

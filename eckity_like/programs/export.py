@@ -1,0 +1,126 @@
+"""Programs as SymPy, LaTeX and Python, with every protection spelled out."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from eckity_like.programs import syntax
+from eckity_like.programs.interpreter import Programs
+from eckity_like.programs.primitives import Primitive
+from eckity_like.programs.symbols import Symbol
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow,
+    "negate": operator.neg, ">": operator.gt, "<=": operator.le,
+}  # fmt: skip
+_LATEX_ESCAPES = {
+    **{character: "\\" + character for character in "_$%#&{} "},
+    **{"\\": r"\backslash{}", "^": r"\hat{\ }", "~": r"\sim{}"},
+}
+
+
+def to_sympy(program: Programs) -> Any:
+    """Return one program as a SymPy expression. A user's function becomes an undefined one of its name."""
+    import sympy
+
+    def true(value: Any) -> Any:
+        return value if isinstance(value, sympy.logic.boolalg.Boolean) and not value.is_Symbol else sympy.Ne(value, 0)
+
+    def where(condition: Any, yes: Any, no: Any) -> Any:
+        return sympy.Piecewise((yes, true(condition)), (no, True))
+
+    def number(value: float) -> Any:
+        return sympy.Rational(value) if abs(value) < 1e6 and (2.0 * value).is_integer() else sympy.Float(value, 17)
+
+    functions = _OPERATORS | {
+        **{f"{name}(": getattr(sympy, name) for name in ("sqrt", "log", "exp", "sin", "cos", "tan", "tanh")},
+        **{"abs(": sympy.Abs, "maximum(": sympy.Max, "minimum(": sympy.Min, "where(": where},
+        "logical_and(": lambda a, b: where(a, where(b, 1, 0), 0),
+        "logical_or(": lambda a, b: where(a, 1, where(b, 1, 0)),
+        "logical_not(": lambda a: where(a, 0, 1),
+    }
+
+    def call(symbol: Symbol, arguments: list[Any]) -> Any:
+        if not isinstance(symbol.value, Primitive):
+            return sympy.Function(symbol.name)(*arguments)
+        done: list[Any] = []
+        for head, *rest in syntax.parse(symbol.value.template):
+            if head in ("number", "name"):
+                done.append(number(rest[0]) if head == "number" else arguments["abcd".index(rest[0])])
+            else:
+                done.append(functions[head](*(done[place] for place in rest)))
+        return done[-1]
+
+    return _fold(program, sympy.Symbol, number, call)
+
+
+def to_latex(program: Programs, digits: int | None = None) -> str:
+    """Return one program as LaTeX for math mode. Names stay text, whatever characters they hold."""
+    import sympy
+
+    expression = to_sympy(program)
+    if digits is not None:
+        expression = expression.xreplace({value: sympy.Float(value, digits) for value in expression.atoms(sympy.Float)})
+    return str(sympy.latex(expression, symbol_names={s: _latex_name(s.name) for s in expression.free_symbols}))
+
+
+def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
+    """Return a module whose ``predict(X)`` computes the programs, as columns or, if ``flat``, the one as a vector.
+
+    Users' text enters it only inside string literals. With ``named``, a DataFrame's columns are found by name.
+    """
+    columns, steps = programs[0].primitives.columns, []
+    own: dict[str, str] = {}
+
+    def call(symbol: Symbol, arguments: list[str]) -> str:
+        if isinstance(symbol.value, Primitive):
+            operands = {name: (text, syntax.ATOM) for name, text in zip("abcd", arguments, strict=False)}
+            text = re.sub(r"\b([a-z_]+)\(", r"np.\1(", syntax.render(syntax.parse(symbol.value.template), operands)[0])
+            text = f"1.0 * {text}" if symbol.value.signature[-1] == "b" else text
+        else:
+            own.setdefault(symbol.name, f"functions[{symbol.name!r}]")
+            text = f"{own[symbol.name]}({', '.join(arguments)})"
+        # A step for each function: no nesting for Python's parser to refuse, and nothing computed twice.
+        steps.append(f"        t{len(steps)} = {text}")
+        return f"t{len(steps) - 1}"
+
+    def constant(value: float) -> str:
+        return f"np.float64({value!r})" if abs(value) < float("inf") else f'np.float64("{value}")'
+
+    results = [_fold(program, lambda name: f"X[:, {columns.numbers[name]}]", constant, call) for program in programs]
+    results = [f"{result} + np.zeros(len(X))" for result in results]
+    by_name = ['    if hasattr(X, "columns"):', f"        X = X[{columns.names!r}]"] if named else []
+    lines = [
+        "import numpy as np",
+        "",
+        "",
+        f"def predict(X{', **functions' if own else ''}):",
+        *by_name,
+        "    X = np.asarray(X, dtype=float)",
+        f"    if X.ndim != 2 or X.shape[1] != {len(columns.names)}:",
+        f'        raise ValueError("X must have one row per sample and {len(columns.names)} column(s).")',
+        '    with np.errstate(all="ignore"):',
+        *steps,
+        f"        return {results[0] if flat else 'np.column_stack([' + ', '.join(results) + '])'}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _fold(program: Programs, variable: Callable[[str], Any], constant: Callable[[float], Any], call: Any) -> Any:
+    """Build something for each node of one program from what was built for its arguments."""
+    stack: list[Any] = []
+    for code, value in zip(program.codes.tolist(), program.values.tolist(), strict=True):
+        symbol = program.primitives.symbols[code]
+        if symbol.kind == "function":
+            first = len(stack) - len(symbol.takes)
+            stack[first:] = [call(symbol, stack[first:])]
+        else:
+            stack.append(variable(symbol.name) if symbol.kind == "variable" else constant(value))
+    return stack[0]
+
+
+def _latex_name(name: str) -> str:
+    if indexed := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
+        return f"{indexed[1]}_{{{indexed[2]}}}" if indexed[2] else name
+    return r"\mathrm{" + "".join(_LATEX_ESCAPES.get(c, c if c.isprintable() else r"\ ") for c in name) + "}"
