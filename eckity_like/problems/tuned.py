@@ -9,7 +9,7 @@ from overrides import override
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer
 from eckity_like.core.evaluator import Around, Scores
-from eckity_like.core.genomes import Genomes
+from eckity_like.core.genomes import Genomes, pack
 from eckity_like.genomes.tree.storage import TreeGenomes
 from eckity_like.genomes.tree.tree import Tree
 from eckity_like.problems.regression import RegressionEvaluator
@@ -81,7 +81,7 @@ class TunedRegressionEvaluator(RegressionEvaluator):
         return ConstantTuner(X, y, weights)
 
     @override
-    def _prepare_target(self, y: Array) -> Array:
+    def _prepare_target(self, y: Array) -> tuple[Array, Array]:
         self._tuner = None
         return super()._prepare_target(y)
 
@@ -118,7 +118,7 @@ class PowerLawEvaluator(TunedRegressionEvaluator):
         """Do what `complete` does, and return postfix nodes as they are."""
         self._ensure_prepared()
         primitives, X, y, roots = tree._rules.primitives, self._X, self._y, np.sqrt(self._weights)
-        positions = primitives.columns.positions(list(self.data_columns() or ()))
+        positions = self._positions(pack([tree]))  # type: ignore[arg-type]
         factors: list[tuple[Nodes, Array]] = [((name,), X[:, at]) for name, at in zip(primitives.columns.names, positions, strict=True)]
         core, output = read_nodes(primitives, tree._codes, tree._values), np.asarray(tree.execute(X), float)
         if len(core) > 1 or isinstance(core[0], float):
@@ -149,8 +149,8 @@ class PowerLawEvaluator(TunedRegressionEvaluator):
         return ConstantTuner(X, np.log(np.abs(y)), weights, np.log(np.abs(X[:, self._X.all(axis=0)])))
 
     @override
-    def _prepare_target(self, y: Array) -> Array:
-        target = super()._prepare_target(y)
-        if not target.all():
+    def _prepare_target(self, y: Array) -> tuple[Array, Array]:
+        targets = super()._prepare_target(y)
+        if not targets[1].all():
             raise ValueError("PowerLawEvaluator: y holds a zero, which no power law gives. Drop those rows.")
-        return target
+        return targets

@@ -117,20 +117,20 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
         n_outputs, rows, chosen, evaluations = targets.shape[1], [], [], 0
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.
-        with progress_bar(self.progress) as draw, threadpool_limits(1), np.errstate(all="ignore"):
+        with progress_bar(self.progress, 0) as bar, threadpool_limits(1), np.errstate(all="ignore"):
             for output, target in enumerate(np.ascontiguousarray(targets.T)):
                 loss.check(target)
                 settings = self._settings(primitives, loss, len(target), n_outputs)
-                if draw:
-                    settings.report = lambda share, text, done=output: draw((done + min(share, 1)) / n_outputs, text)  # type: ignore[misc]
+                if bar:
+                    settings.report = lambda share, text, done=output: bar.draw((done + min(share, 1)) / n_outputs, text)  # type: ignore[misc]
                 earlier = self._formulas_of(output) if warm else []
                 search = Search(settings, X, target, weights, [seed, output, self._n_fits if warm else 0])
                 front, place = search.run([*starts, *(self._read(primitives, formula) for formula in earlier)])
                 chosen.append(len(rows) + place)
                 rows += [(output, fit.loss, format_program(primitives, *write_nodes(primitives, fit.nodes))[0]) for fit in front]
                 evaluations += search.evaluations
-            if draw:
-                draw(1, "done")
+            if bar:
+                bar.draw(1, "done")
         self._adopt(primitives, rows, chosen, flat)
         self.n_evaluations_, self._n_fits = evaluations, self._n_fits + 1 if warm else 1
         return self
