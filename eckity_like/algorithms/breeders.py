@@ -1,6 +1,5 @@
 """Ways for `SimpleEvolution` to replace a generation."""
 
-import numpy as np
 from overrides import override
 
 from eckity_like.core.batch import Batch
@@ -46,7 +45,7 @@ class MuPlusLambdaBreeder(Breeder):
 
     @override
     def choose_survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
-        return contenders.take(contenders.best_rows(min(subpopulation.population_size, len(contenders)), self.rng))
+        return contenders.take(contenders.best_rows(subpopulation.population_size, self.rng))
 
 
 class MuCommaLambdaBreeder(MuPlusLambdaBreeder):
@@ -71,9 +70,7 @@ class MuCommaLambdaBreeder(MuPlusLambdaBreeder):
         offspring = subpopulation.make_offspring(self.n_offspring or 4 * subpopulation.population_size)
         if not subpopulation.n_elite:
             return offspring
-        return parents.take(parents.best_rows(min(subpopulation.n_elite, len(parents)), self.rng)).concatenate(
-            offspring
-        )
+        return parents.take(parents.best_rows(subpopulation.n_elite, self.rng)).concatenate(offspring)
 
 
 class SteadyStateBreeder(Breeder):
@@ -105,5 +102,5 @@ class SteadyStateBreeder(Breeder):
     def breed_batch(self, subpopulation: Subpopulation) -> Batch:
         parents, size = subpopulation.batch, subpopulation.population_size
         n_kept = min(max(size - self.n_offspring, subpopulation.n_elite), len(parents))
-        kept = parents.take(parents.best_rows(n_kept, self.rng) if n_kept else np.arange(0))
+        kept = parents.take(parents.best_rows(n_kept, self.rng))
         return kept.concatenate(subpopulation.make_offspring(size - n_kept)) if n_kept < size else kept

@@ -8,7 +8,7 @@ import numpy as np
 from eckity_like.core.arrays import Array
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
-from eckity_like.core.individual import Individual
+from eckity_like.core.individual import Individual, fitness_of
 from eckity_like.core.ordering import sort_keys
 
 
@@ -90,11 +90,11 @@ class Batch:
         )
 
     def best_rows(self, count: int, rng: np.random.Generator) -> Array:
-        """Return the rows of the best ``count``, best first, with ties broken by ``rng``."""
+        """Return the rows of the best ``count``, or all if there are fewer, best first, with ties broken by ``rng``."""
         keys = self.keys
         ordered = keys.copy()
         ordered.sort()
-        rows = (keys <= ordered[count - 1]).nonzero()[0]
+        rows = (keys <= ordered[min(count, len(keys)) - 1]).nonzero()[0]
         rng.shuffle(rows)
         return rows[keys[rows].argsort(kind="stable")[:count]]
 
@@ -155,9 +155,11 @@ class Batch:
         rows = np.arange(len(self)) if rows is None else rows
         scores = zip(rows.tolist(), self.evaluated[rows].tolist(), self.objectives[rows, 0].tolist(), strict=True)
         details = [(name, values[rows]) for name, values in self.details.items()]
-        cls, direction, new = self.fitness_type, self.higher_is_better, object.__new__
+        cls, direction = self.fitness_type, self.higher_is_better
+        # A subclass's constructor may set attributes of its own.
+        plain = cls.__init__ is SimpleFitness.__init__  # type: ignore[misc]
         for index, (row, evaluated, score) in enumerate(scores):
-            fitness: Any = new(cls)
+            fitness: Any = object.__new__(cls) if plain else cls(higher_is_better=direction)
             fitness.fitness = score if evaluated else None
             fitness.higher_is_better = direction
             fitness._row = row
@@ -175,7 +177,7 @@ class Batch:
 
         One keeps its score only if it still equals the row of this batch that it was copied from.
         """
-        scores = [individual.fitness for individual in individuals]
+        scores = list(map(fitness_of, individuals))
         rows = np.array([fitness._row for fitness in scores])
         known = (rows >= 0) & (rows < len(self)) & [fitness.fitness is not None for fitness in scores]
         batch = self.take(np.where(known, rows, 0))

@@ -18,7 +18,7 @@ def check_integer(owner: object, name: str, minimum: int = 1, *, optional: bool 
     value = getattr(owner, name)
     if value is None and optional:
         return
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < minimum:
         refuse(owner, name, f"an integer of at least {minimum}" + " or None" * optional, value)
 
 
@@ -29,7 +29,7 @@ def check_number(
     value = getattr(owner, name)
     if value is None and optional:
         return
-    if not isinstance(value, Real) or not (low <= float(value) <= high and math.isfinite(value)):
+    if not isinstance(value, (float, int, Real)) or not (low <= float(value) <= high and math.isfinite(value)):
         wanted = f"a number from {low} to {high}"
         if math.isinf(high):
             wanted = "a finite number" + f" of at least {low}" * math.isfinite(low)

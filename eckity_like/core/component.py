@@ -74,7 +74,7 @@ class Component(Parameterised):
         """Check the parameters and forget any earlier run. Called once before each run."""
 
     def _check_event(self, event: str) -> None:
-        known = (*self._own_events, *(self.events or ()))
+        known = (*self._own_events, *([self.events] if isinstance(self.events, str) else self.events or ()))
         if event not in known:
             raise ValueError(
                 f"{type(self).__name__} has no event {event!r}. It has {list(known)}; "
@@ -97,6 +97,7 @@ def _hook_of_class(cls: type, hooks: tuple[str, ...]) -> tuple[str, type]:
 def forget_hooks() -> None:
     """Look hooks up afresh from now on, in case a class has been patched."""
     _hook_of_class.cache_clear()
+    _our_start_run.cache_clear()
 
 
 def require_hook(component: object, base: type, single: str, batch: str) -> None:
@@ -104,6 +105,16 @@ def require_hook(component: object, base: type, single: str, batch: str) -> None
     if chosen_hook(component, single, batch)[1] is base:
         hint = f" Rename _{single} to {single}." if hasattr(component, f"_{single}") else ""
         raise TypeError(f"{type(component).__name__} must define {single}() or {batch}().{hint}")
+
+
+def check_parameters(component: Component) -> None:
+    """Run the checks of our own ``start_run``, for a hook called directly. A user's override may reset their state."""
+    _our_start_run(type(component))(component)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _our_start_run(cls: type) -> Any:
+    return next(vars(base)["start_run"] for base in cls.__mro__ if is_ours(base) and "start_run" in vars(base))
 
 
 def bad_result(component: object, hook: str, wanted: str, got: str) -> TypeError:

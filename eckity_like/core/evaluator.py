@@ -13,7 +13,7 @@ from overrides import override
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
-from eckity_like.core.fitness import Evaluation
+from eckity_like.core.fitness import Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 
@@ -204,7 +204,7 @@ def keep_edits(scores: Scores, genomes: Genomes, edited: dict[int, Individual], 
     scores.edits = np.array(list(edited)), changed
     for row, individual in edited.items():
         fitness = individual.__dict__.get("fitness")
-        if fitness is not None:
+        if isinstance(fitness, SimpleFitness):
             for name, value in fitness.details.items():
                 shape = (len(genomes), *np.shape(value))
                 scores.details.setdefault(name, np.full(shape, np.nan))[row] = value
@@ -227,7 +227,12 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
     for name, given in details.items():
         values = details[name] = _as_floats(given)
         ranks = {"violation": [1], "case_errors": [2]}.get(name, range(1, 64))
-        if values is None or values.ndim not in ranks or len(values) != count:
+        if (
+            values is None
+            or values.ndim not in ranks
+            or len(values) != count
+            or (name == "case_errors" and not values.size)
+        ):
             form = "one number" if name == "violation" else "numbers, equally many"
             raise bad_result(author, hook, f"{name} as {form} for each individual", reprlib.repr(given))
         if name == "violation":
@@ -254,5 +259,5 @@ def _as_floats(values: Any) -> Array | None:
             array.dtype == object and all(isinstance(value, Number) for value in array.flat)
         )
         return array.astype(float) if numeric else None
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None

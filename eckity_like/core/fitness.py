@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 
@@ -52,7 +53,7 @@ class SimpleFitness:
 
     fitness: Any = None
     higher_is_better: bool = False
-    details: Mapping[str, Any] = {}
+    details: Mapping[str, Any] = MappingProxyType({})
     # The row of the batch that this was read from. It lets a batch recognise an unchanged genome.
     _row = -1
 

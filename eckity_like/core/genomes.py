@@ -273,11 +273,16 @@ class ArrayGenomes(Genomes):
         extras = None
         for row, individual in enumerate(individuals):
             state = individual.__dict__
-            if type(individual) is cls and known.issuperset(state) and usual.items() <= state.items():
-                continue
-            extra = {k: v for k, v in state.items() if k not in known or (k in usual and v != usual[k])}
+            try:
+                if type(individual) is cls and known.issuperset(state) and usual.items() <= state.items():
+                    continue
+            except ValueError:  # an array has no single truth value
+                pass
+            extra = {k: v for k, v in state.items() if k not in known or not same_value(v, usual.get(k, v))}
             if type(individual) is not cls:
                 extra["__class__"] = type(individual)
+            if not extra:
+                continue
             if extras is None:
                 extras = np.full(len(individuals), None)
             extras[row] = extra

@@ -8,6 +8,7 @@ from typing import Any, Self
 from eckity_like.core.copying import copy_value
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.ordering import beats
+from eckity_like.core.subclassing import Subclassable
 
 # Attributes that describe an individual's place in a run, and are no part of its genome.
 BOOKKEEPING = frozenset({"fitness", "id"})
@@ -25,7 +26,7 @@ class _OnFirstUse:
         return self if instance is None else vars(instance).setdefault(self.name, self.make())
 
 
-class Individual:
+class Individual(Subclassable):
     """A candidate solution. Subclass it and keep the genome in any attributes.
 
     Parameters
@@ -59,7 +60,7 @@ class Individual:
         for name, value in self.__dict__.items():
             if name not in BOOKKEEPING:
                 state[name] = copy_value(value, memo)
-            elif name == "fitness":
+            elif name == "fitness" and isinstance(value, SimpleFitness):
                 state[name] = fitness = object.__new__(type(value))
                 fitness.__dict__ = value.__dict__.copy()
         return twin
@@ -90,7 +91,7 @@ class Individual:
 
     def set_fitness_not_evaluated(self) -> None:
         """Forget the score, so that the individual is evaluated again."""
-        self.fitness.set_not_evaluated()
+        fitness_of(self).set_not_evaluated()
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         """Run the solution. ``Algorithm.execute`` and ``predict`` call this on the best individual."""
@@ -112,3 +113,10 @@ class Individual:
         if isinstance(fitness, SimpleFitness) and fitness.is_fitness_evaluated():
             parts += [f"fitness={fitness.fitness!r}"] + ["infeasible"] * (not self.feasible)
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def fitness_of(individual: Individual) -> SimpleFitness:
+    """Return an individual's fitness holder, giving it one if a user left None or a bare number there."""
+    if not isinstance(individual.fitness, SimpleFitness):
+        individual.fitness = SimpleFitness()
+    return individual.fitness

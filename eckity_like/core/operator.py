@@ -10,7 +10,14 @@ from overrides import override
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_integer, check_number
-from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook, runs_user_code
+from eckity_like.core.component import (
+    Component,
+    bad_result,
+    check_parameters,
+    chosen_hook,
+    require_hook,
+    runs_user_code,
+)
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 
@@ -41,17 +48,14 @@ class GeneticOperator(Component):
 
     def apply(self, individuals: Any) -> Any:
         """Edit or replace one group of ``arity`` individuals, and return the group."""
-        require_hook(self, GeneticOperator, "apply", "apply_batch")
-        GeneticOperator.start_run(self)
+        check_parameters(self)
         if not individuals or len(individuals) % self.arity:
             raise ValueError(f"{type(self).__name__} works on {self.arity} individuals, not {len(individuals)}.")
         before = pack(individuals)
         self.check_genomes(before)
         after = self._run_batch_hook(before)
-        changed = (~before.equal_rows(after)).nonzero()[0]
         after.write_into(individuals)
-        for row in changed.tolist():
-            individuals[row].set_fitness_not_evaluated()
+        _forget_changed(individuals, before, after)
         return individuals
 
     def apply_batch(self, genomes: Any) -> Any:
@@ -77,7 +81,10 @@ class GeneticOperator(Component):
         """Draw the probability and `apply` to one group, for breeders that work on lists."""
         if len(individuals) < self.arity or self.rng.random() >= self.probability:
             return individuals
-        return self._run_single_hook(list(individuals))
+        before = pack([individual.clone() for individual in individuals])
+        results = self._run_single_hook(list(individuals))
+        _forget_changed(results, before, before.repack(results))
+        return results
 
     def get_operator_arity(self) -> int:
         """Return the number of individuals in a group."""
@@ -173,6 +180,12 @@ class FailableOperator(GeneticOperator):
         return TypeError(f"{type(self).__name__} must define attempt_operator().")
 
 
+def _forget_changed(individuals: Sequence[Individual], before: Genomes, after: Genomes) -> None:
+    for individual, same in zip(individuals, before.equal_rows(after).tolist(), strict=True):
+        if not same:
+            individual.set_fitness_not_evaluated()
+
+
 def _moved_into(originals: Sequence[Individual], trial: list[Individual], result: Any) -> Any:
     """Make a successful try on copies look like an edit in place, for callers that ignore the result."""
     if result is not trial or list(map(type, trial)) != list(map(type, originals)):
@@ -197,6 +210,8 @@ def vary(batch: Batch, operators: Sequence[GeneticOperator]) -> Batch:
             if operator._works_in_batches(before):
                 after = operator._run_batch_hook(before)
             else:
+                if type(operator).apply_operator is not GeneticOperator.apply_operator:
+                    raise TypeError(f"{type(operator).__name__}.apply_operator() is not a hook. Override apply() only.")
                 batch.update_genomes(genomes)  # the hook may look at the fitness
                 after = before.repack(operator._run_single_hook(batch.individuals(rows)))
             genomes = after if len(rows) == size else genomes.put(rows, after)

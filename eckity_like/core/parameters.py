@@ -4,11 +4,14 @@ import copy
 import difflib
 import inspect
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
+from eckity_like.core.subclassing import Subclassable, is_ours as is_ours
 
-class Parameterised:
+
+class Parameterised(Subclassable):
     """An object whose constructor arguments can be read, set, shown and copied.
 
     A parameter lives in the attribute of its name. Where that attribute shows a resolved value, the
@@ -17,6 +20,9 @@ class Parameterised:
 
     # Attributes that a copy refers to, not duplicates: streams, pools, callbacks.
     _shared: ClassVar[tuple[str, ...]] = ()
+    # Parameters whose default only a run can work out, and the nested settings that wait for it.
+    _late_defaults: ClassVar[tuple[str, ...]] = ()
+    _tuning: Mapping[str, Any] = MappingProxyType({})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, also nested ones, as ``operators_sequence__0__k``."""
@@ -28,23 +34,40 @@ class Parameterised:
         if deep:
             for name, value in list(params.items()):
                 params.update(_nested(name, value))
+            params.update(self.tuned_defaults())
         return params
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters by the names that `get_params` gives, and refuse any other name."""
         # Shallow names first, so that a part can be replaced and tuned in one call.
-        for path, value in sorted(params.items(), key=lambda item: item[0].count("__")):
+        for path, value in sorted(params.items(), key=_depth):
             name, _, rest = path.partition("__")
             if name not in self.get_params(deep=False):
                 known = list(self.get_params())
                 close = [key for key in known if key.endswith("__" + path)]
                 close = close or difflib.get_close_matches(path, known) or list(self.get_params(deep=False))
                 raise ValueError(f"{type(self).__name__} has no parameter {path!r}. Try: {', '.join(close)}.")
+            part = getattr(self, self._attribute(name))
+            if rest and part is None and name in self._late_defaults:
+                self._tuning = {**self._tuning, path: value}
+                continue
             if rest:
-                part = getattr(self, self._attribute(name))
                 value = _with_nested(self._default_part(name) if part is None else part, name, rest, value)
+            elif name in self._late_defaults:
+                self._tuning = {key: kept for key, kept in self._tuning.items() if not key.startswith(f"{name}__")}
             setattr(self, self._attribute(name), value)
         return self
+
+    def tuned_defaults(self) -> dict[str, Any]:
+        """Return what `set_params` asked of default parts, which only exist once a run starts."""
+        return {path: value for path, value in self._tuning.items() if getattr(self, path.partition("__")[0]) is None}
+
+    def _tuned(self, name: str, default: Any) -> Any:
+        """Apply `tuned_defaults` to a copy of the default of parameter ``name``."""
+        for path, value in sorted(self.tuned_defaults().items(), key=_depth):
+            if path.startswith(f"{name}__"):
+                default = _with_nested(copy.deepcopy(default), name, path.partition("__")[2], copy.deepcopy(value))
+        return default
 
     def _attribute(self, name: str) -> str:
         return f"_given_{name}" if hasattr(self, f"_given_{name}") else name
@@ -77,6 +100,7 @@ class Parameterised:
             for name, value in self.get_params(deep=False).items()
             if value is not None and _brief(value) != _brief(defaults[name])
         ]
+        shown += [f"{path}={_brief(value)}" for path, value in self.tuned_defaults().items()]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -95,9 +119,8 @@ def constructor_defaults(cls: type) -> dict[str, Any]:
     return defaults
 
 
-def is_ours(thing: Any) -> bool:
-    """Tell whether a class or function belongs to this package."""
-    return (getattr(thing, "__module__", None) or "")[:12] == "eckity_like."
+def _depth(setting: tuple[str, Any]) -> int:
+    return setting[0].count("__")
 
 
 def _holds_parts(value: Any) -> bool:
@@ -123,11 +146,11 @@ def _with_nested(part: Any, prefix: str, path: str, value: Any) -> Any:
         raise ValueError(f"There is no parameter '{prefix}__{path}'. Those under {prefix!r} are: {known}.")
     items = list(part)
     items[int(index)] = _with_nested(items[int(index)], f"{prefix}__{index}", rest, value) if rest else value
-    return type(part)(items)
+    return items if isinstance(part, list) else tuple(items)
 
 
 def _brief(value: Any) -> str:
-    if getattr(value, "shape", ()):
+    if isinstance(getattr(value, "shape", None), tuple) and value.shape:
         return f"<{type(value).__name__} {' x '.join(map(str, value.shape))}>"
     if isinstance(value, (list, tuple)):
         items = ", ".join([*map(_brief, value[:8]), *["..."] * (len(value) > 8)])

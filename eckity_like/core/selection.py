@@ -8,7 +8,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
-from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
+from eckity_like.core.component import Component, bad_result, check_parameters, chosen_hook, require_hook
 from eckity_like.core.individual import Individual
 
 
@@ -32,7 +32,8 @@ class SelectionMethod(Component):
 
     def select(self, source_inds: Any, dest_inds: Any) -> Any:
         """Append clones from ``source_inds`` until ``dest_inds`` is as long as it, and return ``dest_inds``."""
-        self.start_run()
+        require_hook(self, SelectionMethod, "select", "select_indices")
+        check_parameters(self)
         count = self._wanted_by_select(len(source_inds), len(dest_inds))
         if count > 0:
             rows = self._run_batch_hook(Batch.from_individuals(source_inds), count)
@@ -46,6 +47,10 @@ class SelectionMethod(Component):
         if rows.min() < 0:
             raise bad_result(self, "select", "clones of the source individuals", "a new individual")
         return rows
+
+    def apply_operator(self, payload: tuple[Any, Any]) -> Any:
+        """Call `select` on ``(source_inds, dest_inds)``, for breeders that work on lists."""
+        return self.select(*payload)
 
     @override
     def start_run(self) -> None:

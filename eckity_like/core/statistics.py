@@ -24,8 +24,7 @@ class Statistics(Component, ABC):
     """
 
     format_string: str | None = None
-    _given_output_stream: TextIO | None = None
-    _shared: ClassVar[tuple[str, ...]] = (*Component._shared, "_given_output_stream")
+    _shared: ClassVar[tuple[str, ...]] = (*Component._shared, "output_stream")
 
     def __init__(self, format_string: str | None = None, output_stream: TextIO | None = None) -> None:
         self.format_string = format_string
@@ -39,7 +38,16 @@ class Statistics(Component, ABC):
     @output_stream.setter
     def output_stream(self, stream: TextIO | None) -> None:
         # Standard output is looked up when needed: it may be redirected, and it cannot be pickled.
-        self._given_output_stream = None if stream is sys.stdout else stream
+        # It is stored under its own name, which is where a user's __getstate__ looks for it.
+        vars(self)["output_stream"] = None if stream is sys.stdout else stream
+
+    @property
+    def _given_output_stream(self) -> TextIO | None:
+        return vars(self).get("output_stream")
+
+    @_given_output_stream.setter
+    def _given_output_stream(self, stream: TextIO | None) -> None:
+        self.output_stream = stream
 
     @abstractmethod
     def write_statistics(self, sender: Any, data_dict: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """Individuals of one kind, with the parts that make, vary and score them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from overrides import override
@@ -13,11 +13,23 @@ from eckity_like.core.creator import Creator
 from eckity_like.core.evaluator import FunctionEvaluator, SimpleIndividualEvaluator
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.history import finite_mean
+from eckity_like.core.individual import Individual
 from eckity_like.core.loans import Loans
 from eckity_like.core.operator import GeneticOperator, vary
 from eckity_like.core.parameters import Parameterised
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.streams import current_rng
+
+
+class WeightedSelection(NamedTuple):
+    """A selection and its weight. It can also stand in for the selection in a breeder of one's own."""
+
+    selection: SelectionMethod
+    weight: float
+
+    def select(self, source_inds: Any, dest_inds: Any) -> Any:
+        """Call the selection's ``select``."""
+        return self.selection.select(source_inds, dest_inds)
 
 
 class Subpopulation(Parameterised):
@@ -50,12 +62,14 @@ class Subpopulation(Parameterised):
     >>> ones = Subpopulation(lambda ind: sum(ind.vector), ek.GABitStringVectorCreator(20), higher_is_better=True)
     """
 
+    _late_defaults: ClassVar[tuple[str, ...]] = ("operators_sequence", "selection_methods")
+
     # What the current run resolved the parameters to.
     _loans: Loans | None = None
     _evaluator: SimpleIndividualEvaluator | None = None
     _creators: Sequence[Creator] = ()
     _operators: list[GeneticOperator] | None = None
-    _selections: Sequence[tuple[SelectionMethod, float]] = ()
+    _default_selections: Sequence[SelectionMethod] = ()
     _direction: bool | None = None
 
     def __init__(
@@ -146,24 +160,27 @@ class Subpopulation(Parameterised):
             return self.operators_sequence
         return list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
 
-    def get_selection_methods(self) -> list[tuple[SelectionMethod, float]]:
+    def get_selection_methods(self) -> list[WeightedSelection]:
         """Return ``(selection, weight)`` pairs, or the algorithm's default once a run has started."""
         given = self.selection_methods
         if given is None:
-            return list(self._selections)
-        if type(given) is list and len(given) == 1 and isinstance(given[0], SelectionMethod):
-            return [(given[0], 1)]
+            given = self._default_selections
+            if not given:
+                return []
         lone_pair = isinstance(given, tuple) and len(given) == 2 and np.isscalar(given[1])
         entries = given if isinstance(given, (list, tuple)) and not lone_pair else [given]
         pairs = [entry if isinstance(entry, (list, tuple)) else (entry, 1) for entry in entries]
         if not pairs or any(len(pair) != 2 for pair in pairs):
             refuse(self, "selection_methods", "selections, or (selection, weight) pairs", given)
         list_of(SelectionMethod, self, "selection_methods", [pair[0] for pair in pairs])
-        return [(selection, weight) for selection, weight in pairs]
+        return [WeightedSelection(*pair) for pair in pairs]
 
     def select_parents(self, count: int) -> Batch:
         """Return ``count`` parents in random order, each selection method choosing its share."""
-        batch, pairs = self.batch, self.get_selection_methods()
+        batch, given = self.batch, self.selection_methods or self._default_selections
+        if type(given) is list and len(given) == 1 and isinstance(given[0], SelectionMethod):
+            return given[0].select_batch(batch, count)
+        pairs = self.get_selection_methods()
         if not pairs:
             refuse(self, "selection_methods", "given, as this algorithm has no default", None)
         if len(pairs) == 1:
@@ -198,10 +215,12 @@ class Subpopulation(Parameterised):
         """Check the parameters, resolve the defaults and create the first generation."""
         check_number(self, "elitism_rate", 0, 1)
         check_integer(self, "population_size")
-        self._selections = [] if default_selection is None else [(default_selection, 1)]
+        self._default_selections = self._tuned("selection_methods", [default_selection] if default_selection else [])
         pairs = self.get_selection_methods()
         if pairs:
             as_shares(self, "selection_methods", [weight for _, weight in pairs], len(pairs))
+        if isinstance(self.operators_sequence, Iterator):
+            refuse(self, "operators_sequence", "a list", self.operators_sequence)
         operators = list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
         for part in (*(selection for selection, _ in pairs), *operators):
             part.start_run()
@@ -213,7 +232,10 @@ class Subpopulation(Parameterised):
             creator.start_run()
         genomes = self._first_genomes()
         if self.operators_sequence is None:
-            self._operators = self._creators[0].default_operators(genomes)
+            defaults = self._tuned("operators_sequence", self._creators[0].default_operators(genomes))
+            self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
+            for operator in self._operators:
+                operator.start_run()
         for operator in self.get_operators_sequence():
             operator.check_genomes(genomes)
         self.batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
@@ -221,7 +243,7 @@ class Subpopulation(Parameterised):
     def forget_run(self) -> None:
         """Return to the state before any run."""
         self._loans = self._evaluator = self._operators = self._direction = None
-        self._creators = self._selections = ()
+        self._creators = self._default_selections = ()
 
     def _lender(self) -> Loans:
         if self._loans is None:
@@ -252,8 +274,8 @@ class Subpopulation(Parameterised):
 
     def _resolve_creators(self) -> list[Creator]:
         creators = self._default_part("creators") if self.creators is None else self.creators
-        if creators is None and self._given_individuals is not None:
-            creators = _CopiesOf(self._given_individuals)
+        if creators is None and len(self._given_seeds()):
+            creators = _CopiesOf(self._given_seeds())
         if not creators:
             raise ValueError(
                 "The Subpopulation needs a creator, as its evaluator has no default one. "
@@ -263,28 +285,33 @@ class Subpopulation(Parameterised):
 
     def _first_genomes(self) -> Genomes:
         creators, size = self._creators, self.population_size
-        seeds = self._seeds()
+        n_seeds = len(self._given_seeds())
         weights = [1] * len(creators) if self.pcr is None else self.pcr
         # One is made even if the seeds fill every place: it shows the rules that they must keep.
-        ends = np.rint(np.cumsum(as_shares(self, "pcr", weights, len(creators))) * max(size - len(seeds), 1))
+        ends = np.rint(np.cumsum(as_shares(self, "pcr", weights, len(creators))) * max(size - n_seeds, 1))
         counts = np.diff(ends, prepend=0).astype(int).tolist()
         first, *rest = [c.create_genomes(n, self.higher_is_better) for c, n in zip(creators, counts, strict=True) if n]
         genomes = first.concatenate(rest)
-        if not seeds:
+        if rest and (invalid := genomes.first_invalid()):
+            raise ValueError(f"Subpopulation: all creators must keep the first one's rules, but {invalid[1]}.")
+        if not n_seeds:
             return genomes
-        seeded = genomes.repack(seeds)
+        seeded = genomes.repack(self._seeds())
         if invalid := seeded.first_invalid():
             raise ValueError(f"Subpopulation: individuals[{invalid[0]}] is invalid: {invalid[1]}.")
         return seeded.concatenate([genomes]).take(np.arange(size))
 
-    def _seeds(self) -> list[Any]:
+    def _given_seeds(self) -> Sequence[Any]:
         given = [] if self._given_individuals is None else self._given_individuals
         if isinstance(given, str) or not hasattr(given, "__len__"):
             refuse(self, "individuals", "a list", given)
         if len(given) > self.population_size:
             refuse(self, "population_size", f"at least the {len(given)} individuals given", self.population_size)
+        return given
+
+    def _seeds(self) -> list[Any]:
         seeds = []
-        for index, seed in enumerate(given):
+        for index, seed in enumerate(self._given_seeds()):
             try:
                 seeds.append(self._creators[0].as_seed(seed))
             except ValueError as error:
@@ -306,6 +333,8 @@ class _CopiesOf(Creator):
 
     @override
     def create_batch(self, n_individuals: int) -> Any:
+        if not all(isinstance(seed, Individual) for seed in self.seeds):
+            raise ValueError("Subpopulation: with no creator to build them, individuals must be Individual objects.")
         return pack([self.seeds[index % len(self.seeds)].clone() for index in range(n_individuals)])
 
     @override

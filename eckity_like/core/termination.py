@@ -19,7 +19,9 @@ class TerminationChecker(Component, ABC):
 
 
 class ThresholdFromTargetTerminationChecker(TerminationChecker):
-    """Stops when the best individual is feasible and close to a target fitness, or past it.
+    """Stops when the best individual is feasible and close to a target fitness, or jumps past it.
+
+    A run that starts beyond the target has not reached it, and goes on.
 
     Parameters
     ----------
@@ -29,6 +31,9 @@ class ThresholdFromTargetTerminationChecker(TerminationChecker):
         How far short of the target is close enough.
     """
 
+    _fell_short = False
+    checkpointed_attributes = ("_fell_short",)
+
     def __init__(self, optimal: float = 0.0, threshold: float = 0.0) -> None:
         self.optimal = optimal
         self.threshold = threshold
@@ -37,13 +42,17 @@ class ThresholdFromTargetTerminationChecker(TerminationChecker):
     def start_run(self) -> None:
         check_number(self, "optimal")
         check_number(self, "threshold", 0)
+        self._fell_short = False
 
     @override
     def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
         shortfall = best_individual.get_pure_fitness() - self.optimal
         if best_individual.fitness.higher_is_better:
             shortfall = -shortfall
-        return best_individual.feasible and shortfall <= self.threshold
+        if not (best_individual.feasible and shortfall <= self.threshold):
+            self._fell_short = True
+            return False
+        return self._fell_short or shortfall >= -self.threshold
 
 
 class BestFitnessStagnationTerminationChecker(TerminationChecker):

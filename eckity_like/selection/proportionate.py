@@ -36,7 +36,7 @@ class StochasticUniversalSelection(FitnessProportionateSelection):
 
     @override
     def _pointers(self, count: int) -> Array:
-        return (np.arange(count) + self.rng.random()) / count
+        return (self.rng.permutation(count) + self.rng.random()) / count
 
 
 def _weights(batch: Batch) -> Array:

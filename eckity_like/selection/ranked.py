@@ -130,7 +130,7 @@ class ElitismSelection(SelectionMethod):
     def select_indices(self, batch: Batch, count: int) -> Any:
         if not self.num_elites:
             refuse(self, "num_elites", "at least 1 to choose parents", 0)
-        return np.resize(batch.best_rows(min(self.num_elites, len(batch)), self.rng), count)
+        return np.resize(batch.best_rows(self.num_elites, self.rng), count)
 
     @override
     def _wanted_by_select(self, n_source: int, n_dest: int) -> int:

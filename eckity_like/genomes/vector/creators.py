@@ -8,7 +8,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.checks import check_callable, check_integer, refuse
-from eckity_like.core.component import bad_result, chosen_hook
+from eckity_like.core.component import bad_result, check_parameters, chosen_hook
 from eckity_like.core.creator import Creator
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
@@ -27,6 +27,11 @@ from eckity_like.genomes.vector.reorderings import InversionMutation, OrderCross
 from eckity_like.genomes.vector.storage import VectorGenomes
 
 GeneCreator = Callable[[Any, int], Any] | None
+
+
+def random_gene(individual: Vector, index: int) -> Any:
+    """Draw one gene within its bounds: the ``gene_creator`` of a creator that was given none."""
+    return individual.get_random_number_in_bounds(index)
 
 
 class GAVectorCreator(Creator):
@@ -50,9 +55,11 @@ class GAVectorCreator(Creator):
     """
 
     length: int = 1
-    gene_creator: Any = None
     bounds: Any = None
     vector_type: Any = None
+    _given_gene_creator: Any = None
+    # Whether the genes made last did not fit the default bounds, which seeds then do without too.
+    _unbounded = False
 
     def __init__(
         self,
@@ -69,24 +76,35 @@ class GAVectorCreator(Creator):
         self.bounds = bounds
         self.vector_type = vector_type
 
+    @property
+    def gene_creator(self) -> Any:
+        """The function that makes one gene, for `create_vector` to call."""
+        return random_gene if self._given_gene_creator is None else self._given_gene_creator
+
+    @gene_creator.setter
+    def gene_creator(self, function: GeneCreator) -> None:
+        self._given_gene_creator = function
+
     def create_vector(self, individual: Any) -> None:
         """Fill one new, empty vector with genes."""
-        make = self.gene_creator or type(individual).get_random_number_in_bounds
+        make = self.gene_creator or random_gene
         for index in range(self.length):
             individual.add_cell(make(individual, index))
 
     @override
     def create_batch(self, n_individuals: int) -> Any:
-        self.start_run()
+        check_parameters(self)
+        self._unbounded = False
         if not self._makes_own_genes() and is_ours(self._vector_class()):
             return self._from_matrix(self._random_genes(n_individuals))
         vectors = [self._new_vector() for _ in range(n_individuals)]
         for vector in vectors:
             self.create_vector(vector)
-            if not len(vector.vector) and self.length:
-                raise bad_result(self, "create_vector", "after filling individual.vector", "with it empty")
+        if not any(len(vector.vector) for vector in vectors):
+            raise bad_result(self, "create_vector", "after filling individual.vector", "with it empty")
         genomes = pack(vectors)
         if self.bounds is None and not isinstance(vectors[0], BitStringVector) and genomes.first_invalid():
+            self._unbounded = True
             for vector in vectors:
                 vector.bounds = None
             return pack(vectors)
@@ -100,18 +118,25 @@ class GAVectorCreator(Creator):
             return [OrderCrossover(0.5), InversionMutation(0.5), SwapMutation(0.1)]
         if self._makes_own_genes():
             # Only the user's own way of making a gene is known to give a valid one.
-            if chosen_hook(self, "create_vector")[1] is not GAVectorCreator and self.gene_creator is None:
+            if chosen_hook(self, "create_vector")[1] is not GAVectorCreator and not self._has_gene_creator():
                 raise TypeError(
                     f"{type(self).__name__} makes whole vectors, whose rules the default operators cannot know. "
                     "Pass operators_sequence=[...] to the Subpopulation."
                 )
             redraw = VectorNPointMutation(None, mut_val_getter=self.gene_creator, probability_for_each=None)
             return [UniformCrossover(0.9), redraw]
+        if not genomes.ranges.finite:
+            raise ValueError(
+                f"{type(self).__name__} has no bounds within which default operators could mutate its genes. "
+                "Give it bounds=(low, high), or pass operators_sequence=[...] to the Subpopulation."
+            )
         if genomes.genes.dtype.kind == "f":
             return [SimulatedBinaryCrossover(0.9), PolynomialMutation(0.9)]
-        if np.all(genomes.low == 0) and np.all(genomes.high == 1):
+        if genomes.ranges.binary:
             return [UniformCrossover(0.9), BitStringVectorNFlipMutation(0.9, probability_for_each=None, n=None)]
-        return [UniformCrossover(0.9), IntVectorOnePointMutation(0.9, probability_for_each=None)]
+        # A few values are as likely to be choices as quantities, and drawing anew soon tries them all.
+        creep = 0.5 if (genomes.high.astype(float) - genomes.low).max() > 16 else 0.0
+        return [UniformCrossover(0.9), IntVectorOnePointMutation(0.9, probability_for_each=None, creep=creep)]
 
     @override
     def start_run(self) -> None:
@@ -140,7 +165,7 @@ class GAVectorCreator(Creator):
 
     @override
     def as_seed(self, seed: Any) -> Individual:
-        if isinstance(seed, (str, bytes)) or not isinstance(seed, (Vector, Iterable)):
+        if isinstance(seed, (str, bytes, dict, set)) or not isinstance(seed, (Vector, Iterable)):
             raise ValueError(f"it must be a Vector or a list of genes, not {reprlib.repr(seed)}")
         if isinstance(seed, Vector) and not is_ours(type(seed)):
             vector = seed.clone()
@@ -148,7 +173,7 @@ class GAVectorCreator(Creator):
             vector = self._new_vector()
             vars(vector).update(vars(seed.clone()) if isinstance(seed, Vector) else {})
             vector.set_vector(vector.vector if isinstance(seed, Vector) else seed)
-        vector.bounds = self._bounds()
+        vector.bounds = None if self._unbounded else self._bounds()
         if vector.size() != self.length and chosen_hook(self, "create_vector")[1] is GAVectorCreator:
             raise ValueError(f"it has {vector.size()} genes, and the creator's length is {self.length}")
         return vector
@@ -164,6 +189,7 @@ class GAVectorCreator(Creator):
         cls = self._vector_class()
         genomes = VectorGenomes(genes, cls, self._bounds())
         if self.bounds is None and not issubclass(cls, BitStringVector) and genomes.first_invalid():
+            self._unbounded = True
             return VectorGenomes(genes, cls, None)
         return genomes
 
@@ -185,7 +211,10 @@ class GAVectorCreator(Creator):
 
     def _makes_own_genes(self) -> bool:
         hooks = (type(self).create_vector, (self.vector_type or Vector).get_random_number_in_bounds)
-        return self.gene_creator is not None or not all(map(is_ours, hooks))
+        return self._has_gene_creator() or not all(map(is_ours, hooks))
+
+    def _has_gene_creator(self) -> bool:
+        return self.gene_creator not in (None, random_gene)
 
     def _vector_class(self) -> Any:
         if self.vector_type is not None:

@@ -9,7 +9,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array, distinct_below
 from eckity_like.core.checks import check_integer, check_number
-from eckity_like.genomes.vector.operator import VectorOperator, clipped
+from eckity_like.genomes.vector.operator import PairCrossover, VectorOperator, clipped
 from eckity_like.genomes.vector.storage import VectorGenomes
 
 
@@ -30,6 +30,7 @@ class VectorKPointsCrossover(VectorOperator):
 
     k: int = 1
     arity: int = 2
+    _crosses = True
 
     def __init__(
         self, probability: float = 1.0, arity: int = 2, k: int = 1, events: Sequence[str] | None = None
@@ -52,16 +53,16 @@ class VectorKPointsCrossover(VectorOperator):
     @override
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
         length = genomes.length
-        cuts = distinct_below(self.rng, length - 1, len(genes) // self.arity, self.k)
+        cuts = distinct_below(self.rng, length - 1, len(genes) // self.arity, self.k if self.k < length else length - 1)
         masks = _after_cut(length)
         after = masks.take(cuts.T, axis=0) if masks.flags.c_contiguous else masks[cuts.T]
         exchanged = after[0]
-        for cut in range(1, self.k):
+        for cut in range(1, len(after)):
             exchanged ^= after[cut]
         return _exchange(genes, exchanged, self.arity)
 
 
-class UniformCrossover(VectorOperator):
+class UniformCrossover(PairCrossover):
     """Exchanges each gene between two parents with a fixed chance.
 
     Parameters
@@ -71,9 +72,6 @@ class UniformCrossover(VectorOperator):
     probability_for_each : float, default=0.5
         The chance that one gene is exchanged.
     """
-
-    arity: int = 2
-    _fixed_arity = 2
 
     def __init__(self, probability: float = 1.0, probability_for_each: float = 0.5) -> None:
         self.probability = probability
@@ -93,7 +91,7 @@ class UniformCrossover(VectorOperator):
         return _exchange(genes, np.unpackbits(words.view(np.uint8), count=count).view(bool).reshape(shape), 2)
 
 
-class BlendCrossover(VectorOperator):
+class BlendCrossover(PairCrossover):
     """BLX-alpha: draws each float gene uniformly from the parents' interval, widened on both sides.
 
     Parameters
@@ -104,8 +102,6 @@ class BlendCrossover(VectorOperator):
         The widening on each side, as a share of the distance between the parents.
     """
 
-    arity: int = 2
-    _fixed_arity = 2
     _kinds = "f"
 
     def __init__(self, probability: float = 1.0, alpha: float = 0.5) -> None:
@@ -123,7 +119,7 @@ class BlendCrossover(VectorOperator):
         return _move_together(genes, shares, genomes)
 
 
-class SimulatedBinaryCrossover(VectorOperator):
+class SimulatedBinaryCrossover(PairCrossover):
     """SBX: spreads two float children about their parents' mean, as one-point crossover spreads bits.
 
     The two children then exchange each crossed gene with chance 0.5. Genes are clipped to their bounds.
@@ -138,8 +134,6 @@ class SimulatedBinaryCrossover(VectorOperator):
         The chance that one gene is crossed.
     """
 
-    arity: int = 2
-    _fixed_arity = 2
     _kinds = "f"
 
     def __init__(self, probability: float = 1.0, eta: float = 15.0, probability_for_each: float = 0.5) -> None:

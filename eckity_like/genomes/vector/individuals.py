@@ -7,6 +7,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.fitness import SimpleFitness
+from eckity_like.core.genomes import pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.streams import current_rng
 
@@ -33,6 +34,8 @@ class Vector(Individual):
 
     # int or float, if the class allows only those.
     gene_type: ClassVar[type | None] = None
+    bounds: Any = None
+    length = 0
 
     def __init__(
         self,
@@ -81,17 +84,22 @@ class Vector(Individual):
     def add_cell(self, value: Any) -> None:
         """Append a gene."""
         self.vector.append(value)
+        self.length = max(self.length, len(self.vector))
 
     def get_bounds(self) -> Any:
         """Return the bounds, as they were given."""
         return self.bounds
 
+    def check_if_in_bounds(self) -> bool:
+        """Tell whether the genes keep their bounds, and whatever else this class of vector requires."""
+        return pack([self]).first_invalid() is None
+
     def get_random_number_in_bounds(self, index: int) -> Any:
         """Draw a value for the gene at ``index``, uniformly within its bounds."""
         if self.bounds is None:
             raise ValueError(f"This {type(self).__name__} has no bounds to draw a gene from. Give its creator bounds.")
-        low, high = self.bounds if np.ndim(self.bounds[0]) == 0 else self.bounds[index]
-        if (self.gene_type or type(low + high)) is int:
+        low, high = self.bounds if np.isscalar(self.bounds[0]) else self.bounds[index]
+        if issubclass(self.gene_type or type(low + high), (int, np.integer)):
             return int(current_rng().integers(low, high, endpoint=True))
         return current_rng().uniform(low, high)
 

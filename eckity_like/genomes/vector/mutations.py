@@ -1,6 +1,7 @@
 """Mutations that give some genes new values: one implementation, and its ready-made forms."""
 
-from collections.abc import Callable, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from overrides import override
 
 from eckity_like.core.arrays import Array, distinct_below, successes
 from eckity_like.core.checks import check_callable, check_integer, check_number
-from eckity_like.core.component import chosen_hook
+from eckity_like.core.component import bad_result, chosen_hook
 from eckity_like.core.genomes import Genomes, pack
+from eckity_like.core.individual import Individual
 from eckity_like.core.operator import FailableOperator, GeneticOperator
 from eckity_like.core.parameters import is_ours
-from eckity_like.genomes.vector.individuals import PermutationVector, Vector
+from eckity_like.genomes.vector.individuals import PermutationVector, Vector, as_list
 from eckity_like.genomes.vector.operator import VectorOperator, clipped
 from eckity_like.genomes.vector.storage import VectorGenomes
 
@@ -104,41 +106,105 @@ class VectorNPointMutation(VectorOperator, FailableOperator):
     def attempt_operator(self, payload: Any, attempt_num: int) -> tuple[bool, Any]:
         if not self._calls_back(type(payload[0])):
             return True, GeneticOperator.apply(self, payload)
-        for mutant in payload:
-            old = mutant.clone()
-            genomes: Any = None if self._has_own_values(type(old)) else pack([old])
-            for index in self.cell_selector(old) if self.cell_selector else self._cells(1, old.size()).tolist():
-                if genomes is not None:
-                    value = self.new_values(genomes.genes[0, [index]], np.array([index]), genomes).item()
-                elif self.mut_val_getter is not None:
-                    value = self.mut_val_getter(mutant, index)
-                else:
-                    value = mutant.get_random_number_in_bounds(index)
-                mutant.set_cell_value(index, value)
-            mutant.set_fitness_not_evaluated()
-            if pack([mutant]).first_invalid() or (self.success_checker and not self.success_checker(old, mutant)):
-                return False, payload
-        return True, payload
+        return self._try_callbacks(payload, len(payload))[0], payload
+
+    @override
+    def apply(self, individuals: Any) -> Any:
+        if individuals and not (self._calls_back(type(individuals[0])) or self._overridden("attempt_operator")):
+            return GeneticOperator.apply(self, individuals)  # it cannot fail, so it needs no trial copies
+        return super().apply(individuals)
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        if self._calls_back(_class_of(genomes)):
+            return GeneticOperator.apply_batch(self, genomes)
+        return super().apply_batch(genomes)
 
     @override
     def _works_in_batches(self, genomes: Genomes) -> bool:
-        plain = type(genomes) is VectorGenomes and not self._calls_back(genomes.individual_type)
-        # attempt_operator, defined here, serves the callbacks. Only a user's override should outrank the batch hook.
+        # The other hooks, as defined here, serve the callbacks. Only a user's override should outrank the batch hook.
         hook, owner = chosen_hook(self, "apply_batch", "apply", "attempt_operator", "on_fail")
-        return plain and (hook == "apply_batch" or is_ours(owner))
+        return not self._calls_back(_class_of(genomes)) if is_ours(owner) else hook == "apply_batch"
 
-    def _has_own_values(self, cls: type[Vector]) -> bool:
+    @override
+    def _run_single_hook(self, individuals: list[Individual]) -> list[Individual]:
+        if not self._calls_back(type(individuals[0])) or self._overridden("apply", "attempt_operator", "on_fail"):
+            return super()._run_single_hook(individuals)
+        # Choosing positions and checking bounds cost as much for one group as for all of them together.
+        arity, waiting = self.arity, individuals
+        for _ in range(self.attempts):
+            passed = self._try_callbacks(waiting, arity)
+            waiting = [vector for row, vector in enumerate(waiting) if not passed[row // arity]]
+            if not waiting:
+                break
+        return individuals
+
+    def _try_callbacks(self, vectors: Sequence[Any], arity: int) -> list[bool]:
+        """Mutate in place, and tell for each group whether it was accepted. The others are put back as they were."""
+        tried = {row: places for row, places in enumerate(self._places(vectors)) if len(places)}
+        olds = {row: vectors[row].clone() for row in tried}
+        for row, places in tried.items():
+            mutant = vectors[row]
+            for index, value in zip(places, self._values_for(mutant, places), strict=True):
+                mutant.set_cell_value(index, value)
+            mutant.set_fitness_not_evaluated()
+        all_valid = not (tried and pack([vectors[row] for row in tried]).first_invalid())
+        passed = [True] * (len(vectors) // arity)
+        for row, old in olds.items():
+            valid = all_valid or not pack([vectors[row]]).first_invalid()
+            if not valid or (self.success_checker and not self.success_checker(old, vectors[row])):
+                passed[row // arity] = False
+        for row, old in olds.items():
+            if not passed[row // arity]:
+                vectors[row].__dict__ = old.__dict__
+        return passed
+
+    def _places(self, vectors: Sequence[Any]) -> list[list[int]]:
+        if self.cell_selector is not None:
+            return [self._selected_places(vector) for vector in vectors]
+        sizes = [len(vector.vector) for vector in vectors]
+        if len(set(sizes)) > 1:
+            return [self._cells(1, size).tolist() for size in sizes]
+        places: list[list[int]] = [[] for _ in vectors]
+        for cell in self._cells(len(vectors), sizes[0]).tolist():
+            places[cell // sizes[0]].append(cell % sizes[0])
+        return places
+
+    def _selected_places(self, vector: Any) -> list[int]:
+        selected = self.cell_selector(vector)
+        if not isinstance(selected, Iterable):
+            raise bad_result(self, "cell_selector", "a list of positions", reprlib.repr(selected))
+        places = list(selected)
+        return [places[index] for index in successes(self.rng, len(places), self._chance(len(places))).tolist()]
+
+    def _values_for(self, vector: Any, places: list[int]) -> list[Any]:
+        if self.mut_val_getter is not None:
+            return [self.mut_val_getter(vector, index) for index in places]
+        if self._has_own_values(type(vector)):
+            return [vector.get_random_number_in_bounds(index) for index in places]
+        genomes: Any = pack([vector])
+        return as_list(self.new_values(genomes.genes[0, places], np.array(places), genomes))
+
+    def _overridden(self, *hooks: str) -> bool:
+        return not is_ours(chosen_hook(self, *hooks)[1])
+
+    def _has_own_values(self, cls: type) -> bool:
         """Tell whether the user's code supplies the new values."""
-        return self.mut_val_getter is not None or (self._needs_bounds and not is_ours(cls.get_random_number_in_bounds))
+        draw = getattr(cls, "get_random_number_in_bounds", Vector.get_random_number_in_bounds)
+        return self.mut_val_getter is not None or (
+            draw is not Vector.get_random_number_in_bounds and self._needs_bounds
+        )
 
-    def _calls_back(self, cls: type[Vector]) -> bool:
+    def _calls_back(self, cls: type) -> bool:
         return bool(self.cell_selector or self.success_checker or self._has_own_values(cls))
+
+    def _chance(self, n_places: int) -> float:
+        return 1 / (n_places or 1) if self.probability_for_each is None else self.probability_for_each
 
     def _cells(self, n_rows: int, length: int) -> Array:
         """Choose what to change, as positions in the flattened matrix."""
         n = min(self.n or length, length)
-        chance = 1 / max(n, 1) if self.probability_for_each is None else self.probability_for_each
-        chosen = successes(self.rng, n_rows * n, chance)
+        chosen = successes(self.rng, n_rows * n, self._chance(n))
         if n == length:
             return chosen
         return chosen // n * length + distinct_below(self.rng, length, n_rows, n).ravel()[chosen]
@@ -162,7 +228,7 @@ class BitStringVectorNFlipMutation(VectorNPointMutation):
     @override
     def check_genomes(self, genomes: Any) -> None:
         super().check_genomes(genomes)
-        if isinstance(genomes, VectorGenomes) and not (np.all(genomes.low == 0) and np.all(genomes.high == 1)):
+        if isinstance(genomes, VectorGenomes) and not genomes.ranges.binary:
             self._refuse(f"needs genes with bounds (0, 1), not {genomes.bounds}. Use IntVectorNPointMutation")
 
     @override
@@ -187,14 +253,41 @@ class IntVectorNPointMutation(VectorNPointMutation):
 
 
 class IntVectorOnePointMutation(VectorNPointMutation):
-    """Draws every integer gene anew with ``probability_for_each``. See `VectorNPointMutation`."""
+    """Draws every integer gene anew with ``probability_for_each``. See `VectorNPointMutation`.
 
+    With the chance ``creep``, such a gene takes a step up or down instead. Steps of every order of
+    magnitude are about equally likely, so a wide range is searched both coarsely and finely.
+    """
+
+    creep: float = 0.0
     _kinds = "ui"
+    _needs_bounds = True
 
     def __init__(
-        self, probability: float = 0.5, arity: int = 1, events: Events = None, probability_for_each: float | None = 0.1
+        self,
+        probability: float = 0.5,
+        arity: int = 1,
+        events: Events = None,
+        probability_for_each: float | None = 0.1,
+        creep: float = 0.0,
     ) -> None:
         super().__init__(None, probability, arity, events=events, probability_for_each=probability_for_each)
+        self.creep = creep
+
+    @override
+    def start_run(self) -> None:
+        super().start_run()
+        check_number(self, "creep", 0, 1)
+
+    @override
+    def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
+        drawn = super().new_values(old, columns, genomes)
+        if not self.creep:
+            return drawn
+        # Part of the way to the drawn value, which keeps the step within bounds.
+        way, (chances, scales) = drawn - old.astype(float), self.rng.random((2, len(old)))
+        steps = np.copysign(np.abs(way) ** scales, way).astype(np.int64)
+        return np.where((chances < self.creep) & (np.abs(steps) < np.abs(way)), old + steps, drawn)
 
 
 class FloatVectorUniformNPointMutation(VectorNPointMutation):
@@ -303,8 +396,12 @@ class PolynomialMutation(VectorNPointMutation):
         return clipped(old + np.copysign(step, draws) * span, genomes, columns)
 
     @override
-    def _has_own_values(self, cls: type[Vector]) -> bool:
-        return False
+    def _has_own_values(self, cls: type) -> bool:
+        return self.mut_val_getter is not None
+
+
+def _class_of(genomes: Genomes) -> type:
+    return genomes.individual_type if type(genomes) is VectorGenomes else type(genomes[0])
 
 
 def uniform_genes(rng: np.random.Generator, low: Any, high: Any, integers: bool, shape: Any = None) -> Array:

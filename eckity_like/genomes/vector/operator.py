@@ -6,10 +6,12 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.genomes import Genomes
+from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.operator import GeneticOperator
-from eckity_like.genomes.vector.individuals import PermutationVector, Vector
-from eckity_like.genomes.vector.storage import VectorGenomes
+from eckity_like.genomes.vector.individuals import PermutationVector
+from eckity_like.genomes.vector.storage import RaggedVectors, VectorGenomes
+
+_ONE_LENGTH = "needs parents of one length. For vectors whose length varies, write a crossover of your own"
 
 
 class VectorOperator(GeneticOperator):
@@ -21,6 +23,8 @@ class VectorOperator(GeneticOperator):
     _kinds: ClassVar[str | None] = None
     _needs_bounds: ClassVar[bool] = False
     _fixed_arity: ClassVar[int | None] = None
+    # Whether the members of a group exchange genes.
+    _crosses: ClassVar[bool] = False
 
     @override
     def start_run(self) -> None:
@@ -31,36 +35,58 @@ class VectorOperator(GeneticOperator):
     @override
     def check_genomes(self, genomes: Any) -> None:
         if not isinstance(genomes, VectorGenomes):
-            if not isinstance(genomes[0], Vector):
-                self._refuse(f"works on vectors, not on {type(genomes[0]).__name__} individuals")
+            if not isinstance(genomes, RaggedVectors):
+                kinds = sorted({type(individual).__name__ for individual in genomes})
+                self._refuse(f"works on vectors, not on {' and '.join(kinds)} individuals")
+            if self._crosses and len({vector.size() for vector in genomes}) > 1:
+                self._refuse(_ONE_LENGTH)
             return
         if not self._keeps_permutations and issubclass(genomes.individual_type, PermutationVector):
             self._refuse("would break a permutation. Use OrderCrossover, PartiallyMappedCrossover or InversionMutation")
         if self._kinds is not None and genomes.genes.dtype.kind not in self._kinds:
-            wanted = "float" if self._kinds == "f" else "integer"
-            self._refuse(f"needs {wanted} genes, which a {genomes.individual_type.__name__} does not have")
-        if self._needs_bounds and (genomes.bounds is None or not np.isfinite([genomes.low, genomes.high]).all()):
+            wanted = {"f": "float", "ui": "integer"}.get(self._kinds, "numeric")
+            self._refuse(f"needs {wanted} genes, which this {genomes.individual_type.__name__} does not have")
+        if self._needs_bounds and not genomes.ranges.finite:
             self._refuse("needs finite bounds. Give the creator bounds=(low, high)")
-        if self._moves_genes and genomes.bounds is not None and (np.ptp(genomes.low) or np.ptp(genomes.high)):
+        if self._moves_genes and not genomes.ranges.alike:
             self._refuse("moves genes between positions, so all genes must have the same bounds")
-
-    @override
-    def _works_in_batches(self, genomes: Genomes) -> bool:
-        # Vectors of unequal lengths go through apply, which packs one group at a time.
-        return type(genomes) is VectorGenomes and super()._works_in_batches(genomes)
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
         if type(genomes) is not VectorGenomes:
-            self._refuse("needs the vectors of a group to have one length, and at least one gene")
+            return self._vary_ragged(genomes)
         return genomes.with_genes(self.vary_genes(genomes.genes, genomes))
 
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
         """Return a new matrix like ``genes``, with the operator applied to every group of rows."""
         raise NotImplementedError
 
+    def _vary_ragged(self, genomes: Any) -> Genomes:
+        """Work on vectors of unequal lengths, a length at a time. Those without genes stay as they are."""
+        VectorOperator.check_genomes(self, genomes.take(np.arange(1)) if type(genomes) is RaggedVectors else genomes)
+        sizes, vectors = genomes.sizes(), list(genomes)
+        if self._crosses and np.ptp(sizes.reshape(-1, self.arity), axis=1).any():
+            self._refuse(_ONE_LENGTH)
+        for size in np.unique(sizes[sizes > 0]):
+            alike = [vectors[row] for row in (sizes == size).nonzero()[0]]
+            part = pack(alike)
+            if type(part) is not VectorGenomes:
+                self._refuse("needs one pair of bounds for all genes, as the vectors differ in length")
+            VectorOperator.check_genomes(self, part)
+            if size > 1 or not self._crosses:
+                part.with_genes(self.vary_genes(part.genes, part)).write_into(alike)
+        return genomes.repack(vectors)
+
     def _refuse(self, reason: str) -> NoReturn:
         raise ValueError(f"{type(self).__name__} {reason}.")
+
+
+class PairCrossover(VectorOperator):
+    """A `VectorOperator` that makes two children of two parents."""
+
+    arity: int = 2
+    _fixed_arity = 2
+    _crosses = True
 
 
 def clipped(genes: Array, genomes: VectorGenomes, columns: Array | slice = slice(None)) -> Array:

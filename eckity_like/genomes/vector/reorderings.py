@@ -7,7 +7,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array, distinct_below
 from eckity_like.genomes.vector.individuals import PermutationVector
-from eckity_like.genomes.vector.operator import VectorOperator
+from eckity_like.genomes.vector.operator import PairCrossover, VectorOperator
 from eckity_like.genomes.vector.storage import VectorGenomes
 
 
@@ -58,9 +58,7 @@ class InsertionMutation(_Reordering):
         return _gather(genes, sources)
 
 
-class _PermutationCrossover(_Reordering):
-    arity: int = 2
-    _fixed_arity = 2
+class _PermutationCrossover(_Reordering, PairCrossover):
     _kinds = "uif"
 
     @override

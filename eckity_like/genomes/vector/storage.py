@@ -1,6 +1,7 @@
 """Vectors of one length, as a matrix."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, starmap
 from typing import Any, ClassVar, Self
@@ -13,6 +14,7 @@ from eckity_like.core.copying import copy_value, same_value, state_bytes
 from eckity_like.core.genomes import ArrayGenomes, Genomes, ObjectGenomes, storage_for
 from eckity_like.core.individual import Individual
 from eckity_like.genomes.vector.individuals import PermutationVector, Vector, as_list
+from eckity_like.genomes.vector.ranges import Ranges, ranges_of
 
 # Rows become lists a few at a time, so that they are still in the processor's cache when used.
 _GENES_AT_A_TIME = 4096
@@ -31,19 +33,22 @@ class VectorGenomes(ArrayGenomes):
         The bounds, as they were given.
     low, high : ndarray of shape (length,) or None
         Each gene's bounds.
+    ranges : Ranges
+        What follows from the bounds.
     """
 
     _stored: ClassVar[frozenset[str]] = frozenset({"vector", "bounds", "length"})
-    low: Any = None
-    high: Any = None
 
     def __init__(self, genes: Array, individual_type: type[Vector], bounds: Any) -> None:
         self.individual_type: Any = individual_type
-        self.bounds = bounds
-        if bounds is not None:
-            self.low, self.high = np.broadcast_to(np.asarray(bounds), (genes.shape[1], 2)).T.copy()
-        self.genes = self._narrowed(genes)
         self.length: int = genes.shape[1]
+        ranges = ranges_of(bounds, self.length)
+        if ranges is None:
+            raise ValueError(
+                f"Vectors of {self.length} genes need one pair of bounds, or as many pairs, not {bounds!r}."
+            )
+        self.bounds, self.ranges, self.low, self.high = bounds, ranges, ranges.low, ranges.high
+        self.genes = self._narrowed(genes)
 
     @property
     def matrix(self) -> Array:
@@ -133,10 +138,9 @@ class VectorGenomes(ArrayGenomes):
         if issubclass(cls, PermutationVector):
             wrong = (np.sort(genes, axis=1) != np.arange(self.length)).any(axis=1)
             if wrong.any():
-                return int(
-                    wrong.argmax()
-                ), f"{genes[wrong.argmax()].tolist()} is not a permutation of 0 to {self.length - 1}"
-        elif self.bounds is not None and not ((genes.min(axis=0) >= self.low) & (genes.max(axis=0) <= self.high)).all():
+                row = int(wrong.argmax())
+                return row, f"{genes[row].tolist()} is not a permutation of 0 to {self.length - 1}"
+        elif self.bounds is not None and not self._within_bounds():
             outside = ~((genes >= self.low) & (genes <= self.high))
             column = np.argwhere(outside)[0, 1]
             return self._blame(outside, f"is outside its bounds ({self.low[column]}, {self.high[column]})")
@@ -156,6 +160,12 @@ class VectorGenomes(ArrayGenomes):
             return RaggedVectors(arrays["objects"].tolist())
         return self._with(genes=arrays["genes"], extras=arrays.get("extras"))
 
+    def _within_bounds(self) -> bool:
+        genes = self.genes
+        if self.ranges.alike and genes.dtype != object:
+            return bool(genes.min() >= self.low[0] and genes.max() <= self.high[0])
+        return bool(((genes >= self.low) & (genes <= self.high)).all())
+
     def _blame(self, wrong: Array, complaint: str) -> tuple[int, str]:
         row, column = np.argwhere(wrong)[0].tolist()
         return row, f"gene {column}, {self.genes[row].tolist()[column]!r}, {complaint}"
@@ -165,12 +175,14 @@ class VectorGenomes(ArrayGenomes):
         gene_type, kind = self.individual_type.gene_type, genes.dtype.kind
         if kind not in "biuf":
             return genes.astype(object, copy=False)
-        small = self.bounds is not None and self.low.min() >= 0 and self.high.max() <= 255
-        for dtype in [np.uint8, np.int64][not small :] if (gene_type or (float if kind == "f" else int)) is int else []:
-            with np.errstate(invalid="ignore"):
-                cast = genes.astype(dtype, copy=False)
-            if cast is genes or (cast == genes).all():
-                return cast
+        if gene_type is int or (gene_type is None and kind != "f"):
+            for dtype in (np.uint8, np.int64) if self.ranges.fit_bytes else (np.int64,):
+                if genes.dtype == dtype:
+                    return genes
+                with np.errstate(invalid="ignore"):
+                    cast = genes.astype(dtype)
+                if (cast == genes).all():
+                    return cast
         return genes.astype(float, copy=False)
 
     def _rows(self) -> Iterator[list[Any]]:
@@ -217,12 +229,27 @@ class VectorGenomes(ArrayGenomes):
 class RaggedVectors(ObjectGenomes):
     """Vectors whose lengths differ, which therefore stay objects."""
 
+    def __iter__(self) -> Iterator[Any]:
+        for vector in super().__iter__():
+            # A hook that edits the list itself leaves this behind.
+            vector.length = len(vector.vector)
+            yield vector
+
+    @override
+    def repack(self, individuals: Sequence[Individual]) -> Genomes:
+        vectors = all(isinstance(individual, Vector) for individual in individuals)
+        return super().repack(individuals) if vectors else ObjectGenomes(list(individuals))
+
     @override
     def first_invalid(self) -> tuple[int, str] | None:
-        for row, vector in enumerate(self.objects):
-            genomes = _vector_storage(vector, [vector])
+        vectors: Any = self.objects
+        alike = defaultdict(list)
+        for row, vector in enumerate(vectors):
+            alike[type(vector), len(vector.vector)].append(row)
+        for rows in alike.values():
+            genomes = _vector_storage(vectors[rows[0]], [vectors[row] for row in rows])
             if isinstance(genomes, VectorGenomes) and (invalid := genomes.first_invalid()):
-                return row, invalid[1]
+                return rows[invalid[0]], invalid[1]
         return None
 
     @override
@@ -233,10 +260,15 @@ class RaggedVectors(ObjectGenomes):
 
 @storage_for.register(Vector)
 def _vector_storage(first: Any, individuals: Sequence[Individual]) -> Genomes:
-    genes, bounds = as_list(first.vector), getattr(first, "bounds", None)
-    if not genes or (bounds is not None and np.shape(bounds) not in ((2,), (len(genes), 2))):
+    cls, length, bounds = type(first), len(first.vector), getattr(first, "bounds", None)
+    ranges = ranges_of(bounds, length)
+    if not length or ranges is None:
         return RaggedVectors(list(individuals))
-    return VectorGenomes(_as_matrix([genes], np.dtype(object), type(first)), type(first), bounds).repack(individuals)
+    return VectorGenomes(np.empty((0, length), _likely_dtype(cls, ranges)), cls, bounds).repack(individuals)
+
+
+def _likely_dtype(cls: type[Vector], ranges: Ranges) -> Any:
+    return np.uint8 if cls.gene_type is int and ranges.fit_bytes else cls.gene_type or object
 
 
 def _as_matrix(rows: list[list[Any]], expected: np.dtype[Any], cls: type[Vector]) -> Array:
