@@ -24,13 +24,13 @@ class Creator(Component):
     ----------
     events : list of str, optional
         Names of further events that it may publish.
-    fitness_type : type, optional
+    fitness_type : type, default=SimpleFitness
         A subclass of `SimpleFitness` for the individuals to carry.
     """
 
     fitness_type: type = SimpleFitness
 
-    def __init__(self, events: Sequence[str] | None = None, fitness_type: type | None = None) -> None:
+    def __init__(self, events: Sequence[str] | None = None, fitness_type: type | None = SimpleFitness) -> None:
         super().__init__(events)
         self.fitness_type = fitness_type or SimpleFitness
 

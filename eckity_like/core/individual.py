@@ -3,6 +3,7 @@
 import copy
 import itertools
 import reprlib
+from collections.abc import Callable
 from typing import Any, Self
 
 from eckity_like.core.copying import copy_value
@@ -26,6 +27,16 @@ class _OnFirstUse:
         return self if instance is None else vars(instance).setdefault(self.name, self.make())
 
 
+class _FromFitness:
+    """An attribute read off the fitness. Unlike a property, it gives way to a user's own of that name."""
+
+    def __init__(self, read: Callable[[SimpleFitness], bool]) -> None:
+        self.read = read
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else self.read(instance.fitness)
+
+
 class Individual(Subclassable):
     """A candidate solution. Subclass it and keep the genome in any attributes.
 
@@ -38,10 +49,16 @@ class Individual(Subclassable):
     ----------
     id : int
         A number unique to this object; each clone has its own.
+    feasible : bool
+        Whether the evaluator reported no constraint violation.
+    higher_is_better : bool
+        The direction of its fitness.
     """
 
     fitness: Any = _OnFirstUse("fitness", SimpleFitness)
     id: Any = _OnFirstUse("id", _ids.__next__)
+    feasible: Any = _FromFitness(lambda fitness: fitness.violation == 0)
+    higher_is_better: Any = _FromFitness(lambda fitness: fitness.higher_is_better)
 
     def __init__(self, fitness: SimpleFitness | None = None) -> None:
         if fitness is not None:
@@ -84,11 +101,6 @@ class Individual(Subclassable):
             other.fitness.violation,
         )
 
-    @property
-    def feasible(self) -> bool:
-        """Whether the evaluator reported no constraint violation."""
-        return self.fitness.violation == 0
-
     def set_fitness_not_evaluated(self) -> None:
         """Forget the score, so that the individual is evaluated again."""
         fitness_of(self).set_not_evaluated()
@@ -111,7 +123,7 @@ class Individual(Subclassable):
         parts = self._describe()
         fitness = vars(self).get("fitness")
         if isinstance(fitness, SimpleFitness) and fitness.is_fitness_evaluated():
-            parts += [f"fitness={fitness.fitness!r}"] + ["infeasible"] * (not self.feasible)
+            parts += [f"fitness={fitness.fitness!r}"] + ["infeasible"] * (fitness.violation > 0)
         return f"{type(self).__name__}({', '.join(parts)})"
 
 

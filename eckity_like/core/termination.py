@@ -49,7 +49,7 @@ class ThresholdFromTargetTerminationChecker(TerminationChecker):
         shortfall = best_individual.get_pure_fitness() - self.optimal
         if best_individual.fitness.higher_is_better:
             shortfall = -shortfall
-        if not (best_individual.feasible and shortfall <= self.threshold):
+        if best_individual.fitness.violation or not shortfall <= self.threshold:
             self._fell_short = True
             return False
         return self._fell_short or shortfall >= -self.threshold

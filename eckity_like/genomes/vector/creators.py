@@ -10,6 +10,7 @@ from overrides import override
 from eckity_like.core.checks import check_callable, check_integer, refuse
 from eckity_like.core.component import bad_result, check_parameters, chosen_hook
 from eckity_like.core.creator import Creator
+from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.operator import GeneticOperator
@@ -48,7 +49,7 @@ class GAVectorCreator(Creator):
         bounds if genes of your own lie outside that.
     vector_type : type, optional
         A subclass of `Vector`. By default the one that suits the bounds.
-    fitness_type : type, optional
+    fitness_type : type, default=SimpleFitness
         A subclass of `SimpleFitness`.
     events : list of str, optional
         Names of further events that it may publish.
@@ -67,7 +68,7 @@ class GAVectorCreator(Creator):
         gene_creator: GeneCreator = None,
         bounds: Any = None,
         vector_type: type[Vector] | None = None,
-        fitness_type: type | None = None,
+        fitness_type: type | None = SimpleFitness,
         events: Sequence[str] | None = None,
     ) -> None:
         super().__init__(events, fitness_type)
