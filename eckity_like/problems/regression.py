@@ -123,11 +123,20 @@ class RegressionEvaluator(SupervisedEvaluator):
         if self.report_case_errors:
             details["case_errors"] = np.abs(outputs[:, self._cases] - self._y[self._cases])
         if self._error_power is None:
-            return np.array([self._apply_metric(row) if np.isfinite(row).all() else np.nan for row in outputs]), details
+            return np.array([self._metric_or_nan(row) for row in outputs]), details
         outputs -= self._y
         (np.square if self._error_power == 2 else np.abs)(outputs, out=outputs)
         errors = np.einsum("ij,j->i", outputs, self._weights)
         return np.where(np.isfinite(errors), self._from_mean_errors(errors), np.nan), details
+
+    def _metric_or_nan(self, predictions: Array) -> float:
+        try:
+            return self._apply_metric(predictions) if np.isfinite(predictions).all() else np.nan
+        except ValueError:
+            # scikit-learn's deviances and log errors refuse predictions outside their domain.
+            if self._sklearn_metric is None or predictions.min() > 0:
+                raise
+            return np.nan
 
     @override
     def _prepare_target(self, y: Array) -> tuple[Array, Array]:

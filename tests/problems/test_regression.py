@@ -83,6 +83,12 @@ def test_a_metric_is_reported_exactly_and_improved_in_its_own_direction(metric, 
     assert last == pytest.approx(metric(NOISY, run.execute(X), **weights), rel=1e-12)
 
 
+@pytest.mark.parametrize("metric", [metrics.mean_squared_log_error, metrics.mean_poisson_deviance])
+def test_predictions_outside_a_metrics_domain_rank_last(metric):
+    run = evolve(ek.RegressionEvaluator(X, NOISY, metric), generations=0, size=2, individuals=["-9 * x0", "x0"])
+    assert (str(run.best_of_run_), run.history_["n_failed"][0]) == ("x0", 1)
+
+
 def test_a_direction_against_the_metric_is_refused():
     with pytest.raises(ValueError, match="higher is better"):
         evolve(ek.RegressionEvaluator(X, NOISY, metrics.r2_score), higher_is_better=False)
