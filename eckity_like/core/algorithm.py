@@ -20,7 +20,6 @@ from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
 from eckity_like.core.options import FIXED_FOR_A_RUN, check_options
-from eckity_like.core.population_evaluator import SimplePopulationEvaluator
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.results import Results
 from eckity_like.core.run import Run
@@ -33,7 +32,6 @@ from eckity_like.core.termination import TerminationChecker
 from eckity_like.core.workers.dispatcher import Dispatcher
 
 _NOT_BORROWED = nullcontext()
-_DEFAULT_POPULATION_EVALUATOR = SimplePopulationEvaluator()
 
 
 class Algorithm(Results, Settings, ABC):
@@ -197,13 +195,17 @@ class Algorithm(Results, Settings, ABC):
         """Score what `ask` returned with the subpopulations' own evaluators and the run's workers."""
         if self._run is None or candidates is not self._candidates or candidates.answered:
             raise RuntimeError("evaluate() takes what the latest ask() returned, once. Then call tell().")
-        dispatcher, scorer = self._dispatch(self._run), self.population_evaluator or _DEFAULT_POPULATION_EVALUATOR
+        dispatcher = self._dispatch(self._run)
         dispatcher.deadline = self._origin + self._limits.seconds
         # If this fails part of the way, the next ask() returns only those that are left.
         self._candidates = None
         candidates.take_back_edits()
-        with self._borrow_globals(), self._phase("evaluate", type(scorer) is not SimplePopulationEvaluator):
-            scorer.evaluate_candidates(candidates, dispatcher)
+        with self._borrow_globals():
+            if self.population_evaluator is None:
+                dispatcher.score(candidates.requests)
+            else:
+                with self._phase("evaluate", runs_user_code(self.population_evaluator)):
+                    self.population_evaluator.evaluate_candidates(candidates, dispatcher)
         self._candidates, candidates.answered = candidates, True
 
     def tell(self, fitness: Any = None) -> None:

@@ -37,9 +37,8 @@ class Request:
         Which subpopulation they belong to.
     name : tuple
         Names the random streams of this work.
-    chunk : int or None
-        For a batch hook whose scores may depend on its batch: rows go in one call if they have the same
-        ``row // chunk``.
+    starts : ndarray or None
+        For a batch hook whose scores may depend on its batch: the row that begins each of its calls.
     """
 
     index: int
@@ -48,7 +47,7 @@ class Request:
     name: tuple[int | str, ...]
     tally: Tally
     verdict: Verdict
-    chunk: int | None = None
+    starts: Array | None = None
 
     def genomes(self, rows: Array) -> Genomes:
         """Return the genomes at some of the rows, given in order."""

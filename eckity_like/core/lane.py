@@ -12,7 +12,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.component import Component, runs_user_code
-from eckity_like.core.noise import Verdict, rows_to_repeat
+from eckity_like.core.noise import N_REPEATS, Verdict, rows_to_repeat
 from eckity_like.core.subpopulation import Subpopulation
 
 # Which lane each subpopulation was last started in: several algorithms may be given the same one.
@@ -31,6 +31,8 @@ class Lane:
         Individuals being scored a second time, to reveal noise.
     unseen, fingerprints : ndarray or None
         With a cache: the rows of ``pending`` that needed a score, and their fingerprints.
+    starts : ndarray or None
+        For a batch hook whose scores may depend on its batch: the row of ``pending`` that begins each chunk.
     torn : ndarray or None
         The rows of ``pending`` that the evaluation limit tore from the rest of their chunk.
     """
@@ -42,12 +44,14 @@ class Lane:
     repeats: Batch | None = None
     unseen: Array | None = None
     fingerprints: Array | None = None
+    starts: Array | None = None
     torn: Array | None = None
 
     def __post_init__(self) -> None:
         self.evaluator = evaluator = self.subpopulation.evaluator
         self._ticket = _tickets[self.subpopulation] = uuid.uuid4()
         self.in_batches: bool = getattr(evaluator, "works_in_batches", False)
+        self.rows_per_call: int | None = getattr(evaluator, "rows_per_call", None)
         # Whether a score depends on the rest of the generation.
         self.needs_everyone: bool = getattr(evaluator, "depends_on_population", False)
         # Whether evaluation runs none of the user's code, and so is known to be deterministic.
@@ -67,7 +71,7 @@ class Lane:
                 )
             lane.verdict = Verdict(True, stated=True)
         elif lane.builtin:
-            lane.verdict = Verdict(bool(noisy), stated=True, steady=True)
+            lane.verdict = Verdict(bool(noisy), stated=True)
         return lane
 
     def outside_change(self) -> str | None:
@@ -90,22 +94,22 @@ class Lane:
             self.unseen = (~batch.evaluated).nonzero()[0]
             self.fingerprints = batch.genomes.take(self.unseen).fingerprints()
         self.pending = batch
+        self.starts = self._chunk_starts(population) if self.in_batches else None
 
     def requests(self, index: int, name: tuple[int, ...], tally: Tally, budget: float) -> list[Request]:
         """Return the evaluations that are still needed, up to ``budget`` of them."""
         assert self.pending is not None
-        rows, chunk = self._unscored(), self._chunk_size()
+        rows, starts = self._unscored(), self.starts
         if len(rows) > budget:
             count = 0 if self.needs_everyone else int(budget)
-            if chunk and count:
-                self.torn = rows[:count][rows[:count] // chunk == rows[count] // chunk]
+            if starts is not None and count:
+                self.torn = rows[:count][rows[:count] >= starts[starts <= rows[count]].max()]
             rows = rows[:count]
-        requests = [Request(index, self.pending, rows, (*name, "new", index), tally, self.verdict, chunk)]
+        requests = [Request(index, self.pending, rows, (*name, "new", index), tally, self.verdict, starts)]
         if self.repeats is not None:
-            rows = (~self.repeats.evaluated).nonzero()[0][: int(min(budget - len(rows), len(self.repeats)))]
-            # A call to itself is what most often changes the last bits of a row's score.
-            chunk = (getattr(self.evaluator, "rows_per_call", None) or 1) if self.in_batches else None
-            requests.append(Request(index, self.repeats, rows, (*name, "repeat", index), tally, self.verdict, chunk))
+            rows = (~self.repeats.evaluated).nonzero()[0][: int(min(budget - len(rows), N_REPEATS))]
+            starts = np.arange(0, N_REPEATS, self.rows_per_call or N_REPEATS) if self.in_batches else None
+            requests.append(Request(index, self.repeats, rows, (*name, "repeat", index), tally, self.verdict, starts))
         return requests
 
     def mend(self, tally: Tally, repeats: int) -> None:
@@ -128,11 +132,9 @@ class Lane:
         assert self.pending is not None
         if self.repeats is not None:
             self.verdict.judge(self.subpopulation.batch, self.repeats)
-        if self.verdict.draws:
-            self.verdict.steady = False
         if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
             self.pending = self.cache.complete(self.pending, self.fingerprints, self.unseen)
-        self.repeats = self.unseen = self.fingerprints = self.torn = None
+        self.repeats = self.unseen = self.fingerprints = self.starts = self.torn = None
         return self.pending
 
     def sharpen(self, batch: Batch) -> None:
@@ -153,14 +155,18 @@ class Lane:
             rows = np.intersect1d(rows, self.unseen[self.cache.unknown(self.fingerprints)])
         return rows
 
-    def _chunk_size(self) -> int | None:
-        """Return the span of rows that each call of a batch hook covers, or None if any split will do."""
-        assert self.pending is not None
-        if not self.in_batches:
-            return None
+    def _chunk_starts(self, population: Batch) -> Array | None:
+        """Divide the unscored rows in a way that ignores the workers, or return None if any split will do."""
         if self.needs_everyone:
-            return len(self.pending)
-        stated = getattr(self.evaluator, "rows_per_call", None)
-        if stated or self.verdict.steady:
-            return stated
-        return math.ceil(len(self.pending) / min(8, len(self.pending) // 64 or 1))
+            return np.zeros(1, int)
+        if self.rows_per_call is None and (self.builtin or self._scores_are_exact(population)):
+            return None
+        rows = self._unscored()
+        n_chunks = 1 if len(rows) < 64 else 2 if len(rows) < 512 else 4 if len(rows) < 1024 else 8
+        return rows[:: self.rows_per_call or math.ceil(len(rows) / n_chunks) or 1].copy()
+
+    def _scores_are_exact(self, population: Batch) -> bool:
+        # BLAS changes last bits with the batch, too seldom for a few repeats to show. Whole numbers have none.
+        values = population.objectives
+        repeatable = self.verdict.noisy is False and not (self.verdict.draws or population.details)
+        return repeatable and np.rint(values).tobytes() == values.tobytes()

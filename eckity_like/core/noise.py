@@ -22,14 +22,11 @@ class Verdict:
         Whether ``noisy`` was given, and so is not ours to change.
     draws : bool
         Whether it was seen to use ``self.rng``, ``random`` or ``numpy.random``.
-    steady : bool
-        Whether its scores are the same to the last bit however a batch is split.
     """
 
     noisy: bool | None
     stated: bool
     draws: bool = False
-    steady: bool = False
 
     def notice_draw(self) -> None:
         """Take note that the evaluator used a random generator."""
@@ -40,9 +37,7 @@ class Verdict:
     def judge(self, population: Batch, repeats: Batch) -> None:
         """Decide from the second scores of the rows that `rows_to_repeat` chose."""
         if self.noisy is None:
-            rows = rows_to_repeat(population)
-            self.noisy = scores_differ(population, rows, repeats)
-            self.steady = np.array_equal(population.objectives[rows], repeats.objectives, equal_nan=True)
+            self.noisy = scores_differ(population, rows_to_repeat(population), repeats)
 
 
 def rows_to_repeat(population: Batch) -> Array:

@@ -11,8 +11,6 @@ class SimplePopulationEvaluator(Component):
 
     def evaluate_candidates(self, candidates: Candidates, dispatcher: Dispatcher) -> None:
         """Score and record the candidates. Override this to act before or after a generation is scored."""
-        if type(self) is SimplePopulationEvaluator:
-            return dispatcher.score(candidates.requests)
         # What a subclass draws afterwards must not depend on where the evaluations ran.
         with borrowed_globals():
             dispatcher.score(candidates.requests)

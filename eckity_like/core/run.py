@@ -43,6 +43,8 @@ class Run:
     recorded: Tally = field(default_factory=Tally)
     best: Batch | None = None
     best_index: int = 0
+    # Its cost and violation, if they are at hand.
+    best_standing: tuple[float, float] | None = None
     history: History = field(default_factory=History)
 
     def open_generation(self, breed: Callable[[], Sequence[Batch]]) -> None:
@@ -118,8 +120,9 @@ class Run:
             if batch.details:
                 self.lanes[index].sharpen(batch)
             row = batch.keys.argmin()
-            if self.best is None or beats(*batch.standing(row), *self.best.standing(0)):
-                self.best, self.best_index = batch.take(np.array([row])), index
+            standing = batch.standing(row)
+            if self.best is None or beats(*standing, *(self.best_standing or self.best.standing(0))):
+                self.best, self.best_index, self.best_standing = batch.take(np.array([row])), index, standing
             self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
 
     def _record_generation(self, batches: Sequence[Batch]) -> None:

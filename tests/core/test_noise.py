@@ -147,18 +147,19 @@ WEIGHTS = np.random.default_rng(0).normal(size=50)
 
 
 @pytest.mark.parametrize("options", [{}, {"noisy": False}], ids=str)
-@pytest.mark.parametrize("function", [lambda x: x @ WEIGHTS, lambda x: x.sum(axis=1) + len(x) * 1e-13])
+@pytest.mark.parametrize("function", [lambda x: x @ WEIGHTS, lambda x: (x**2).sum(axis=1) + 0.1 * np.abs(x @ WEIGHTS)])
 def test_last_bits_that_depend_on_the_batch_do_not_depend_on_the_workers(function, options):
     def run(**workers):
-        return search(ek.BatchEvaluator(function), 200, 50, **options, **workers).evolve().history_
+        algorithm = search(ek.BatchEvaluator(function), 200, 50, **options, **workers).evolve()
+        return algorithm.history_.assign(last=algorithm.population.sub_populations[0].batch.objectives.tobytes())
 
-    assert run().equals(run(max_workers=3, executor="thread"))
+    assert run().equals(run(max_workers=2, executor="thread"))
 
 
-def test_a_steady_batch_hook_that_starts_to_draw_does_not_depend_on_the_workers():
+def test_a_batch_hook_with_whole_scores_that_starts_to_draw_does_not_depend_on_the_workers():
     class NoisyNearTheEnd(ek.SimpleIndividualEvaluator):
         def evaluate_batch(self, genomes):
-            return [value + (self.rng.random() if value < -12 else 0) for value in genomes.matrix.sum(axis=1)]
+            return [int(9 * v) + (self.rng.integers(9) if v < -12 else 0) for v in genomes.matrix.sum(axis=1)]
 
     def run(**options):
         return search(NoisyNearTheEnd(), 128, 20, **{"max_generation": 15, **options}).evolve()
@@ -168,10 +169,19 @@ def test_a_steady_batch_hook_that_starts_to_draw_does_not_depend_on_the_workers(
 
 
 def test_a_batch_hook_may_squeeze_its_result():
-    assert not search(ek.BatchEvaluator(lambda x: x[:, :1].squeeze())).evolve().noisy_
+    assert not search(ek.BatchEvaluator(lambda x: x[:, :1].squeeze(), rows_per_call=19)).evolve().noisy_
+
+
+@pytest.mark.parametrize(("function", "calls"), [(lambda x: x.sum(axis=1), 2), (lambda x: (x > 0).sum(axis=1), 1)])
+def test_only_scores_that_can_round_need_fixed_chunks(function, calls):
+    sizes, evaluator = [], ek.BatchEvaluator(lambda x: sizes.append(len(x)) or function(x))
+    algorithm = search(evaluator, 200, 50, breeder=ek.MuPlusLambdaBreeder())
+    algorithm.register("after_generation", lambda sender, data: data["generation_num"] < 6 and sizes.clear())
+    algorithm.evolve()
+    assert len(sizes) == calls and max(sizes) - min(sizes) <= 1
 
 
 def test_workers_that_fixed_chunks_leave_idle_are_reported():
     noisy = ek.BatchEvaluator(lambda x: np.random.random(len(x)))
-    with pytest.warns(UserWarning, match="rows_per_call below 20"):
+    with pytest.warns(UserWarning, match="rows_per_call=10 or less"):
         search(noisy, max_workers=2, executor="thread").evolve()

@@ -15,11 +15,12 @@ from eckity_like.core.checkpoint import file, state
 from eckity_like.core.checkpoint.file import CheckpointError, Saved
 from eckity_like.core.checkpoint.setup import describe, differences, name_of
 from eckity_like.core.checks import list_of
-from eckity_like.core.component import Component
 from eckity_like.core.interrupts import uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.noise import N_REPEATS, scores_differ
+from eckity_like.core.parameters import Parameterised
 from eckity_like.core.run import Run
+from eckity_like.core.statistics import Statistics
 from eckity_like.core.termination import TerminationChecker
 
 _SECONDS_BETWEEN_SAVES = 60
@@ -43,6 +44,7 @@ class Keeper:
         self._saved_at = time.monotonic()
         self._owns_file = False
         self._setup: dict[str, Any] = {}
+        self._first_values: dict[str, dict[str, Any]] = {}
         self._classes: list[type] = []
 
     def open(self, resume: bool) -> Saved | None:
@@ -62,12 +64,13 @@ class Keeper:
         """Describe the set-up as it is before the first generation."""
         if self.path is not None:
             self._setup = describe(algorithm, run)
+            self._first_values = state.numeric_parameters(_parts(algorithm, run))
             self._classes = [type(lane.subpopulation.batch.genomes[0]) for lane in run.lanes]
 
     def take_over(self, previous: "Keeper", algorithm: Any, run: Run) -> None:
         """Carry on from the keeper of the same run in memory."""
         if self.path == previous.path:
-            self._setup, self._classes, self._owns_file = previous._setup, previous._classes, previous._owns_file
+            vars(self).update(vars(previous), every=self.every)
         else:
             self.open(resume=False)
             self.note_setup(algorithm, run)
@@ -86,7 +89,7 @@ class Keeper:
         if self.path is not None and run.tally.evaluations:
             self._refuse_to_overwrite(self.path)  # another run may have taken the name since this one began
             with uninterrupted:
-                saved = state.capture(run, _components(algorithm, run))
+                saved = state.capture(run, _parts(algorithm, run), self._first_values)
                 names = [_evaluator_name(lane) for lane in run.lanes]
                 file.write(self.path, {"setup": self._setup, "evaluators": names, **saved}, self._classes)
                 self._owns_file, self._saved_at = True, time.monotonic()
@@ -95,7 +98,7 @@ class Keeper:
         """Load a checkpoint into a run that has just been set up, if it is that run's."""
         self._refuse(differences(saved.setup, self._setup))
         contents = saved.state(self._classes)
-        state.apply(contents, run, _components(algorithm, run))
+        state.apply(contents, run, _parts(algorithm, run))
         for index, (lane, name) in enumerate(zip(run.lanes, contents["evaluators"], strict=True)):
             changes = _rescore_best(index, lane, score)
             if changes is None and name != _evaluator_name(lane):
@@ -130,8 +133,8 @@ def _rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None]
         return None
 
     def rescore() -> Batch:
-        again, chunk = population.take(rows), 1 if lane.in_batches else None
-        score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), chunk)])
+        again, starts = population.take(rows), np.zeros(1, int) if lane.in_batches else None
+        score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), starts)])
         lane.sharpen(again)
         return again
 
@@ -152,7 +155,12 @@ def _evaluator_name(lane: Lane) -> str:
     return name_of(getattr(evaluator, "function", evaluator))
 
 
-def _components(algorithm: Any, run: Run) -> list[Component]:
-    evaluators = [lane.subpopulation.evaluator for lane in run.lanes]
-    checkers = list_of(TerminationChecker, algorithm, "termination_checker", algorithm.termination_checker)
-    return [*algorithm.search_components(), *checkers, *(e for e in evaluators if isinstance(e, Component))]
+def _parts(algorithm: Any, run: Run) -> list[Parameterised]:
+    parts = [
+        *algorithm.search_components(),
+        *(part for lane in run.lanes for part in (lane.subpopulation, lane.evaluator)),
+        *list_of(TerminationChecker, algorithm, "termination_checker", algorithm.termination_checker),
+        *list_of(Statistics, algorithm, "statistics", algorithm.statistics),
+        algorithm.population_evaluator,
+    ]
+    return [part for part in parts if isinstance(part, Parameterised)]

@@ -56,15 +56,16 @@ def _entries(path: str, value: Any, skipped: Any = ("events",)) -> Iterator[tupl
             unchanged = default is not inspect.Parameter.empty and _plain(inner) == _plain(default)
             if name not in skipped and not unchanged and not (name == "fitness_type" and is_ours(inner)):
                 yield from _entries(f"{path}.{name}", inner)
-    elif (
-        isinstance(value, (list, tuple))
-        and any(isinstance(v, (Parameterised, tuple)) for v in value[:1])
-        and len(value) < 20
-    ):
+    elif _holds_parts(value):
         for index, item in enumerate(value):
             yield from _entries(f"{path}[{index}]", item)
     elif value is not None:
         yield path, _plain(value)
+
+
+def _holds_parts(value: Any) -> bool:
+    first = value[0] if isinstance(value, (list, tuple)) and value else None
+    return isinstance(first, Parameterised) or (first is not None and _holds_parts(first))
 
 
 def _plain(value: Any) -> Any:

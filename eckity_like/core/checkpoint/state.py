@@ -5,27 +5,46 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Tally
-from eckity_like.core.component import Component
 from eckity_like.core.history import History
 from eckity_like.core.noise import Verdict
+from eckity_like.core.options import RunOptions
+from eckity_like.core.parameters import Parameterised
 from eckity_like.core.run import Run
 
 _PLAIN = ("seed", "generation", "bred", "reported", "idle_generations", "seconds", "ever_finite", "best_index")
+_LANE_ARRAYS = ("unseen", "fingerprints", "starts", "torn")
 
 
-def capture(run: Run, components: Sequence[Component]) -> dict[str, Any]:
-    """Return the state of a run and of its components."""
+def numeric_parameters(parts: Sequence[Parameterised]) -> dict[str, dict[str, Any]]:
+    """Return the parameters that a schedule or a callback may tune during a run."""
+    return {
+        key: {
+            name: value
+            for name, value in part.get_params(deep=False).items()
+            if isinstance(value, (int, float, np.integer, np.floating)) and name not in RunOptions.__annotations__
+        }
+        for key, part in _keyed(parts)
+    }
+
+
+def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Return the state of a run and of its parts, whose `numeric_parameters` were ``first_values`` at the start."""
+    tuned = {
+        key: {name: value for name, value in values.items() if value != first_values[key].get(name)}
+        for key, values in numeric_parameters(parts).items()
+        if key in first_values
+    }
     lanes = [
         {
             "verdict": asdict(lane.verdict),
             "population": _from_batch(lane.subpopulation.batch),
             "pending": _from_batch(lane.pending),
             "repeats": _from_batch(lane.repeats),
-            "unseen": lane.unseen,
-            "fingerprints": lane.fingerprints,
-            "torn": lane.torn,
+            **{name: getattr(lane, name) for name in _LANE_ARRAYS},
             "cache": lane.cache and {"keys": lane.cache.keys, "batch": _from_batch(lane.cache.batch)},
         }
         for lane in run.lanes
@@ -38,13 +57,15 @@ def capture(run: Run, components: Sequence[Component]) -> dict[str, Any]:
         "history": run.history.columns(),
         "lanes": lanes,
         "components": {
-            key: {name: _tagged(getattr(part, name)) for name in part.checkpointed_attributes}
-            for key, part in _stateful(components)
+            key: {name: _tagged(getattr(part, name)) for name in names}
+            for key, part in _keyed(parts)
+            if (names := getattr(part, "checkpointed_attributes", ()))
         },
+        "tuned": {key: values for key, values in tuned.items() if values},
     }
 
 
-def apply(state: dict[str, Any], run: Run, components: Sequence[Component]) -> None:
+def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> None:
     """Put a captured state into a run that has just been set up in the same way."""
     vars(run).update({name: state["run"][name] for name in _PLAIN})
     run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
@@ -55,10 +76,12 @@ def apply(state: dict[str, Any], run: Run, components: Sequence[Component]) -> N
         lane.verdict = Verdict(**saved["verdict"])
         lane.subpopulation.batch = _to_batch(saved["population"], like) or like
         lane.pending, lane.repeats = _to_batch(saved["pending"], like), _to_batch(saved["repeats"], like)
-        lane.unseen, lane.fingerprints, lane.torn = saved["unseen"], saved["fingerprints"], saved["torn"]
+        vars(lane).update({name: saved[name] for name in _LANE_ARRAYS})
         if lane.cache is not None:
             lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], _to_batch(saved["cache"]["batch"], like)
-    for key, part in _stateful(components):
+    for key, part in _keyed(parts):
+        if key in state["tuned"]:
+            part.set_params(**state["tuned"][key])
         for name, value in state["components"].get(key, {}).items():
             setattr(part, name, _untagged(value))
 
@@ -78,12 +101,11 @@ def _untagged(value: Any) -> Any:
     return list(map(_untagged, value)) if isinstance(value, list) else value
 
 
-def _stateful(components: Sequence[Component]) -> Iterator[tuple[str, Component]]:
+def _keyed(parts: Sequence[Parameterised]) -> Iterator[tuple[str, Parameterised]]:
     seen: Counter[str] = Counter()
-    for part in components:
-        if part.checkpointed_attributes:
-            seen[type(part).__name__] += 1
-            yield f"{type(part).__name__} {seen[type(part).__name__]}", part
+    for part in parts:
+        seen[type(part).__name__] += 1
+        yield f"{type(part).__name__} {seen[type(part).__name__]}", part
 
 
 def _from_batch(batch: Batch | None) -> dict[str, Any] | None:

@@ -14,6 +14,10 @@ from eckity_like.core.workers import shipping
 from eckity_like.core.workers.pools import Lost, Outcome, RemotePool, Task
 
 _PATIENCE_SECONDS = 30
+_DISCONNECTED = (
+    "The Dask client was closed, or has lost its scheduler. "
+    "Set the algorithm's executor to a new Client and call evolve(resume=True)."
+)
 
 
 class _CargoPlugin(WorkerPlugin):
@@ -47,6 +51,8 @@ class DaskPool(RemotePool):
 
     @override
     def refresh(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError(_DISCONNECTED)
         self._heard = time.monotonic()
         if self._heard - self._counted > 2:
             self._counted = self._heard
@@ -74,10 +80,7 @@ class DaskPool(RemotePool):
     @override
     def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
         if future.cancelled():
-            raise ConnectionError(
-                "Dask cancelled an evaluation: its client was closed, or has lost the scheduler. "
-                "Set algorithm.executor to a new Client and call evolve(resume=True)."
-            )
+            raise ConnectionError(_DISCONNECTED)
         if isinstance(future.exception(), KilledWorker):
             return Lost(shared=True)  # Dask blames the tasks that were only waiting on that worker too
         return shipping.read_reply(future.result()) or Lost(timed_out=True)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from eckity_like.core.workers.pools import Lost, Pool
 
 _MOST_DEATHS = 3
-# Above this many seconds per evaluation, seeding each one is too cheap to notice.
+# Above this many seconds per call, seeding each one is too cheap to notice.
 _SLOW = 1e-3
 
 
@@ -137,10 +137,10 @@ class Dispatcher:
                 return
 
     def _pieces(self, request: Request, rows: Array) -> list[_Piece]:
-        if request.chunk is None:
+        if request.starts is None:
             return [_Piece(request, rows, False)]
-        cuts = np.diff(rows // request.chunk).nonzero()[0] + 1
-        return [_Piece(request, rows[a:b], True) for a, b in pairwise([0, *cuts.tolist(), len(rows)])]
+        cuts = [*rows.searchsorted(request.starts).tolist(), len(rows)]
+        return [_Piece(request, rows[a:b], True) for a, b in pairwise(cuts) if a < b]
 
     def _next_task(self, size: int) -> Task:
         """Cut a task from the front of the queue."""
@@ -151,7 +151,10 @@ class Dispatcher:
         else:
             self._queue.popleft()
         lane, draws = self.lanes[index], request.verdict.draws
-        careful = request.chunk is not None if lane.in_batches else self._pace[index] > _SLOW
+        # A call that is seeded from the first is never made twice, but only a fixed batch may keep its draws.
+        careful = self._pace[index] > _SLOW
+        if lane.in_batches:
+            careful = request.starts is not None and self._pace[index] * len(rows) > _SLOW
         seeded, watched = not lane.builtin and (draws or careful), not (lane.builtin or draws)
         genomes = request.genomes(rows)
         return Task(index, genomes, rows, self.seed, request.name, seeded, watched, self.forgiving, self.repeats)
@@ -159,7 +162,7 @@ class Dispatcher:
     def _task_size(self, piece: _Piece, pool: "Pool | None" = None) -> int:
         index, remaining = piece.request.index, len(piece.rows)
         pace, in_batches = self._pace[index], self.lanes[index].in_batches
-        # A steady batch hook that starts to draw has no fixed chunks, but single rows are the same everywhere.
+        # A batch hook that has just begun to draw has no fixed chunks yet, but single rows are the same everywhere.
         if piece.request.verdict.draws if in_batches else self.timeout is not None:
             return 1
         if in_batches and pool is None and self.deadline == math.inf:
@@ -198,7 +201,7 @@ class Dispatcher:
         divisible = len(rows) > 1 and not (lane.needs_everyone and lane.in_batches)
         retry = not (piece.alone if loss.shared else loss.timed_out or self._deaths[key] >= _MOST_DEATHS)
         # A chunk is retried whole first, since its scores may depend on how it is split.
-        if retry and (request.chunk is not None or not divisible):
+        if retry and (request.starts is not None or not divisible):
             self._queue.appendleft(_Piece(request, rows, True, alone=loss.shared))
         elif divisible:
             # Many small tasks cost less than losing a worker once more.
@@ -220,15 +223,15 @@ class Dispatcher:
         self._warn_once("An evaluation failed and was ranked last; history_.n_failed counts them all.", failure)
 
     def _warn_of_idle_workers(self, pool: "Pool") -> None:
-        request = self._queue[0].request
-        # Until the verdict is in, the chunks may yet give way to tasks of any size.
-        if len(self.lanes) > 1 or request.chunk is None or request.verdict.noisy is None:
+        request, lane = self._queue[0].request, self.lanes[0]
+        if len(self.lanes) > 1 or request.starts is None or lane.rows_per_call or lane.needs_everyone:
             return
-        n_chunks = math.ceil(len(request.batch) / request.chunk)
-        if n_chunks < pool.n_workers and not (self.lanes[0].needs_everyone or self._evaluators[0].rows_per_call):
+        # Until there are scores and a verdict, the chunks may yet give way to tasks of any size.
+        settled = request.verdict.noisy is not None and lane.subpopulation.batch.evaluated.all()
+        if settled and len(request.starts) < min(pool.n_workers, len(request.rows)):
             self._warn_once(
-                "Some workers are idle: this batch evaluator's scores may depend on its batch, so it gets fixed ones.",
-                f"There are {n_chunks} for {pool.n_workers} workers. Set its rows_per_call below {request.chunk}.",
+                "Some workers are idle: a batch evaluator gets fixed batches, so that workers cannot change a score.",
+                f"Give it rows_per_call={math.ceil(len(request.batch) / pool.n_workers)} or less to use them all.",
             )
 
     def _warn_once(self, message: str, details: str) -> None:

@@ -13,6 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from overrides import override
 
 from eckity_like.core.genomes import Genomes
+from eckity_like.core.interrupts import uninterrupted
 from eckity_like.core.workers import shipping
 from eckity_like.core.workers.pools import Lost, Outcome, RemotePool, Task, cores_per_worker
 
@@ -54,15 +55,15 @@ class ProcessPool(RemotePool):
         ended = super().collect(max(0.0, min(seconds, first_due - time.monotonic())))
         for future, (worker, due) in list(self._busy.items()):
             if due <= time.monotonic() and not future.done():
-                worker.shutdown(kill_workers=True)
+                _kill(worker, future)
                 del self._busy[future]
                 ended.append((self.running.pop(future), Lost(timed_out=True)))
         return ended
 
     @override
     def close(self) -> None:
-        for worker, _ in self._busy.values():
-            worker.shutdown(kill_workers=True)
+        for future, (worker, _) in self._busy.items():
+            _kill(worker, future)
         for worker in self._idle:
             # Asked to leave, not killed, so that files which the evaluator holds open are flushed.
             worker.shutdown()
@@ -74,14 +75,16 @@ class ProcessPool(RemotePool):
         if not self._idle:
             self._add_workers(1)
         message = self._cargo.encode(task)
-        worker = self._idle.pop()
-        try:
-            future = worker.submit(shipping.serve, self._cargo.token, message, True, None)
-        except BrokenExecutor:  # it died while idle, through no fault of this task
-            worker.shutdown(kill_workers=True)
-            return self._start(task)
-        self._busy[future] = worker, time.monotonic() + (self._allowance(task) or math.inf)
-        return future
+        with uninterrupted:  # a worker that is in neither list would never be stopped
+            worker = self._idle.pop()
+            try:
+                future: Future[Any] = worker.submit(shipping.serve, self._cargo.token, message, True, None)
+            except BrokenExecutor:  # it died while idle, through no fault of this task
+                worker.shutdown(kill_workers=True)
+            else:
+                self._busy[future] = worker, time.monotonic() + (self._allowance(task) or math.inf)
+                return future
+        return self._start(task)
 
     @override
     def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
@@ -112,6 +115,14 @@ class ProcessPool(RemotePool):
         # Waiting here keeps start-up out of the time allowed for an evaluation.
         for future in [w.submit(shipping.unpack_cargo, self._cargo.token, self._cargo_bytes) for w in workers]:
             future.result()
+
+
+def _kill(worker: Any, future: Future[Any]) -> None:
+    """End a worker, and whatever processes it has started."""
+    # loky's manager thread crashes if it is told this while the task is still on its way.
+    while not (future.running() or future.done()):
+        time.sleep(0.001)
+    worker.shutdown(kill_workers=True)
 
 
 def _follow_parent(parent: int) -> None:

@@ -82,7 +82,9 @@ def unpack_cargo(token: str, data: bytes) -> None:
             for stale in [key for key, cargo in _held.items() if not cargo.home][:-_MOST_FOREIGN_CARGO]:
                 drop_cargo(stale)
             unpickler = pickle.Unpickler(io.BytesIO(data))
-            evaluators, _ = unpickler.load()
+            evaluators, samples = unpickler.load()
+            for sample in samples:
+                sample[:1]  # Numba starts up here, not in the time allowed for an evaluation
             Cargo(token, evaluators, unpickler.load(), home=False)
 
 
