@@ -316,4 +316,4 @@ class ArrayGenomes(Genomes):
     @override
     def write_into(self, individuals: Sequence[Individual]) -> None:
         for individual, state in zip(individuals, self._states(), strict=True):
-            vars(individual).update(state)
+            individual.__dict__.update(state)

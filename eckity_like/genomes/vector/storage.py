@@ -186,6 +186,8 @@ class VectorGenomes(ArrayGenomes):
         return genes.astype(float, copy=False)
 
     def _rows(self) -> Iterator[list[Any]]:
+        if self.genes.size <= _GENES_AT_A_TIME:
+            return iter(self.genes.tolist())
         step = _GENES_AT_A_TIME // max(self.length, 1) + 1
         return chain.from_iterable(self.genes[start : start + step].tolist() for start in range(0, len(self), step))
 
@@ -221,9 +223,7 @@ class VectorGenomes(ArrayGenomes):
     def _equal_arrays(self, other: Any) -> Array:
         if self.genes.dtype == object:
             return np.array(list(map(same_value, self.genes.tolist(), other.genes.tolist())), bool)
-        differ = self.genes != other.genes
-        # argmax stops at a row's first difference, which makes it much the fastest way to ask for any.
-        return np.asarray(~differ.take(differ.argmax(axis=1) + np.arange(0, differ.size, self.length)))
+        return np.asarray(np.logical_and.reduce(self.genes == other.genes, axis=1))
 
 
 class RaggedVectors(ObjectGenomes):
