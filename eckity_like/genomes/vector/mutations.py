@@ -88,12 +88,14 @@ class VectorNPointMutation(VectorOperator, FailableOperator):
 
     @override
     def check_genomes(self, genomes: Any) -> None:
-        if not isinstance(genomes, VectorGenomes):
-            return super().check_genomes(genomes)
-        if self.cell_selector is None and (self.n or 0) > genomes.length:
+        if isinstance(genomes, VectorGenomes) and self.cell_selector is None and (self.n or 0) > genomes.length:
             self._refuse(f"cannot choose n={self.n} distinct positions among {genomes.length} genes. Lower n")
+        super().check_genomes(genomes)
+
+    @override
+    def _check_rules(self, genomes: VectorGenomes) -> None:
         if issubclass(genomes.individual_type, PermutationVector) or not self._has_own_values(genomes.individual_type):
-            super().check_genomes(genomes)
+            super()._check_rules(genomes)
 
     @override
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
@@ -226,9 +228,9 @@ class BitStringVectorNFlipMutation(VectorNPointMutation):
         super().__init__(n, probability, arity, events=events, probability_for_each=probability_for_each)
 
     @override
-    def check_genomes(self, genomes: Any) -> None:
-        super().check_genomes(genomes)
-        if isinstance(genomes, VectorGenomes) and not genomes.ranges.binary:
+    def _check_rules(self, genomes: VectorGenomes) -> None:
+        super()._check_rules(genomes)
+        if not genomes.ranges.binary:
             self._refuse(f"needs genes with bounds (0, 1), not {genomes.bounds}. Use IntVectorNPointMutation")
 
     @override

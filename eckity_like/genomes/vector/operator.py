@@ -34,22 +34,12 @@ class VectorOperator(GeneticOperator):
 
     @override
     def check_genomes(self, genomes: Any) -> None:
-        if not isinstance(genomes, VectorGenomes):
-            if not isinstance(genomes, RaggedVectors):
-                kinds = sorted({type(individual).__name__ for individual in genomes})
-                self._refuse(f"works on vectors, not on {' and '.join(kinds)} individuals")
-            if self._crosses and len({vector.size() for vector in genomes}) > 1:
-                self._refuse(_ONE_LENGTH)
-            return
-        if not self._keeps_permutations and issubclass(genomes.individual_type, PermutationVector):
-            self._refuse("would break a permutation. Use OrderCrossover, PartiallyMappedCrossover or InversionMutation")
-        if self._kinds is not None and genomes.genes.dtype.kind not in self._kinds:
-            wanted = {"f": "float", "ui": "integer"}.get(self._kinds, "numeric")
-            self._refuse(f"needs {wanted} genes, which this {genomes.individual_type.__name__} does not have")
-        if self._needs_bounds and not genomes.ranges.finite:
-            self._refuse("needs finite bounds. Give the creator bounds=(low, high)")
-        if self._moves_genes and not genomes.ranges.alike:
-            self._refuse("moves genes between positions, so all genes must have the same bounds")
+        if isinstance(genomes, VectorGenomes):
+            return self._check_rules(genomes)
+        vectors = self._as_vectors(genomes)
+        if self._crosses and len({vector.size() for vector in vectors}) > 1:
+            self._refuse(_ONE_LENGTH)
+        self._by_length(vectors)
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
@@ -61,21 +51,43 @@ class VectorOperator(GeneticOperator):
         """Return a new matrix like ``genes``, with the operator applied to every group of rows."""
         raise NotImplementedError
 
+    def _check_rules(self, genomes: VectorGenomes) -> None:
+        if not self._keeps_permutations and issubclass(genomes.individual_type, PermutationVector):
+            self._refuse("would break a permutation. Use OrderCrossover, PartiallyMappedCrossover or InversionMutation")
+        if self._kinds is not None and genomes.genes.dtype.kind not in self._kinds:
+            wanted = {"f": "float", "ui": "integer"}.get(self._kinds, "numeric")
+            self._refuse(f"needs {wanted} genes, which this {genomes.individual_type.__name__} does not have")
+        if self._needs_bounds and not genomes.ranges.finite:
+            self._refuse("needs finite bounds. Give the creator bounds=(low, high)")
+        if self._moves_genes and not genomes.ranges.alike:
+            self._refuse("moves genes between positions, so all genes must have the same bounds")
+
     def _vary_ragged(self, genomes: Any) -> Genomes:
-        """Work on vectors of unequal lengths, a length at a time. Those without genes stay as they are."""
-        VectorOperator.check_genomes(self, genomes.take(np.arange(1)) if type(genomes) is RaggedVectors else genomes)
-        sizes, vectors = genomes.sizes(), list(genomes)
-        if self._crosses and np.ptp(sizes.reshape(-1, self.arity), axis=1).any():
+        """Work on vectors of unequal lengths, a length at a time."""
+        vectors = self._as_vectors(genomes)
+        if self._crosses and np.ptp(genomes.sizes().reshape(-1, self.arity), axis=1).any():
             self._refuse(_ONE_LENGTH)
-        for size in np.unique(sizes[sizes > 0]):
-            alike = [vectors[row] for row in (sizes == size).nonzero()[0]]
-            part = pack(alike)
-            if type(part) is not VectorGenomes:
-                self._refuse("needs one pair of bounds for all genes, as the vectors differ in length")
-            VectorOperator.check_genomes(self, part)
-            if size > 1 or not self._crosses:
+        for alike, part in self._by_length(vectors):
+            if part.length > 1 or not self._crosses:
                 part.with_genes(self.vary_genes(part.genes, part)).write_into(alike)
         return genomes.repack(vectors)
+
+    def _as_vectors(self, genomes: Genomes) -> list[Any]:
+        if not isinstance(genomes, RaggedVectors):
+            kinds = sorted({type(individual).__name__ for individual in genomes})
+            self._refuse(f"works on vectors, not on {' and '.join(kinds)} individuals")
+        return list(genomes)
+
+    def _by_length(self, vectors: list[Any]) -> list[tuple[list[Any], VectorGenomes]]:
+        """Pack and check the vectors of each length, leaving out those without genes."""
+        parts = []
+        for size in sorted({vector.size() for vector in vectors} - {0}):
+            part = pack(alike := [vector for vector in vectors if vector.size() == size])
+            if not isinstance(part, VectorGenomes):
+                self._refuse("needs one pair of bounds for all genes, as the vectors differ in length")
+            self._check_rules(part)
+            parts.append((alike, part))
+        return parts
 
     def _refuse(self, reason: str) -> NoReturn:
         raise ValueError(f"{type(self).__name__} {reason}.")

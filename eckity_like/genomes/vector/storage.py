@@ -13,6 +13,7 @@ from eckity_like.core.arrays import Array, read_only
 from eckity_like.core.copying import copy_value, same_value, state_bytes
 from eckity_like.core.genomes import ArrayGenomes, Genomes, ObjectGenomes, storage_for
 from eckity_like.core.individual import Individual
+from eckity_like.core.subclassing import is_ours
 from eckity_like.genomes.vector.individuals import PermutationVector, Vector, as_list
 from eckity_like.genomes.vector.ranges import Ranges, ranges_of
 
@@ -264,7 +265,22 @@ def _vector_storage(first: Any, individuals: Sequence[Individual]) -> Genomes:
     ranges = ranges_of(bounds, length)
     if not length or ranges is None:
         return RaggedVectors(list(individuals))
-    return VectorGenomes(np.empty((0, length), _likely_dtype(cls, ranges)), cls, bounds).repack(individuals)
+    genomes = VectorGenomes(np.empty((0, length), _likely_dtype(cls, ranges)), cls, bounds).repack(individuals)
+    if isinstance(genomes, VectorGenomes) and not is_ours(cls):
+        _refuse_lost_state(first, genomes)
+    return genomes
+
+
+def _refuse_lost_state(first: Vector, genomes: VectorGenomes) -> None:
+    """Vectors are rebuilt from a row and a dict, which holds neither slots nor a way back to the new object."""
+    copied: dict[int, Any] = {}
+    if genomes.extras is not None:
+        copy_value(genomes.extras[0], copied)
+    if id(first) in copied or getattr(first, "__slots__", None):
+        raise TypeError(
+            f"{type(first).__name__} has __slots__, or an attribute that refers back to the vector itself. "
+            "A Vector can keep neither: use plain attributes and methods, or subclass Individual."
+        )
 
 
 def _likely_dtype(cls: type[Vector], ranges: Ranges) -> Any:

@@ -117,6 +117,12 @@ def test_crossovers_refuse_parents_of_different_lengths(creator, generations):
         genes_seen(creator, [Resize(), ek.UniformCrossover()], size=20, generations=generations)
 
 
+@pytest.mark.parametrize("operator", [ek.BitStringVectorFlipMutation(), ek.PolynomialMutation()])
+def test_an_unsuitable_mutation_is_refused_at_the_start_whatever_the_lengths(operator):
+    with pytest.raises(ValueError, match=f"{type(operator).__name__} needs"):
+        genes_seen(AnyLength(bounds=(0, 2)), [operator], generations=0)
+
+
 def test_vectors_of_any_length_keep_their_bounds():
     class Overshoot(ek.GeneticOperator):
         def apply(self, individuals):

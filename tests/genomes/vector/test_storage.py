@@ -72,3 +72,14 @@ def test_a_hook_may_leave_an_array_in_place_of_the_list():
 
     vectors = evolved(ek.GABitStringVectorCreator(4), operators_sequence=[Complement(0.5)])
     assert {(type(one.vector), type(one.vector[0])) for one in vectors} == {(list, int)}
+
+
+def test_state_that_a_vector_could_not_keep_is_refused():
+    class Slotted(ek.IntVector):
+        __slots__ = ("tag",)
+
+    looped = type("Looped", (ek.IntVector,), {})(vector=[1])
+    looped.count = looped.size
+    for vector in (Slotted(vector=[1]), looped):
+        with pytest.raises(TypeError, match=f"{type(vector).__name__} has __slots__, or an attribute"):
+            pack([vector])
