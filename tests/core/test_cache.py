@@ -1,6 +1,8 @@
 """The opt-in cache of scores."""
 
+import gc
 import random
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -40,6 +42,22 @@ def test_the_search_is_the_same_with_any_cache(size):
 def test_the_cache_is_bounded():
     search(evaluator := Counting(), cache_size=2).evolve()
     assert max(evaluator.calls.values()) > 1
+
+
+def test_memory_is_flat_but_for_the_history():
+    def note(sender, data):
+        if data["generation_num"] in (200, 700):
+            gc.collect()
+            used.append(tracemalloc.get_traced_memory()[0])
+
+    algorithm, used = search(lambda one: sum(one.vector), length=60, cache_size=40, max_generation=700), []
+    algorithm.register("after_generation", note)
+    tracemalloc.start()
+    try:
+        algorithm.evolve()
+    finally:
+        tracemalloc.stop()
+    assert (used[1] - used[0]) / 500 < 2 * 8 * algorithm.history_.shape[1]
 
 
 def test_a_remembered_score_brings_the_evaluators_edits_with_it():

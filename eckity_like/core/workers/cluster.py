@@ -44,19 +44,19 @@ class DaskPool(RemotePool):
         super().__init__(evaluators, samples, timeout)
         self._client = client
         self._executor = client.get_executor(pure=False)
-        self._plugin = _CargoPlugin(self._cargo.token, self._cargo_bytes)
+        self._plugin: _CargoPlugin | None = None
         self._counted = self._heard = -float("inf")
-        client.register_plugin(self._plugin)
-        self.refresh()
 
     @override
     def refresh(self) -> None:
         if self._client.status != "running":
             raise ConnectionError(_DISCONNECTED)
-        self._heard = time.monotonic()
-        if self._heard - self._counted > 2:
-            self._counted = self._heard
-            self.n_workers = max(1, sum(self._client.nthreads().values()))
+        super().refresh()
+        if self._plugin is None or self._plugin.token != self._cargo.token:
+            self._unregister()
+            self._plugin = _CargoPlugin(self._cargo.token, self._cargo_bytes)
+            self._client.register_plugin(self._plugin)
+        self._count_workers()
 
     @override
     def collect(self, seconds: float) -> list[tuple[Task, Outcome | Lost]]:
@@ -64,14 +64,24 @@ class DaskPool(RemotePool):
         if ended or time.monotonic() - self._heard > _PATIENCE_SECONDS:
             if not ended and not self._client.nthreads():
                 warnings.warn("The Dask cluster has no workers. The run is waiting for one.", stacklevel=2)
-            self.refresh()
+            self._count_workers()
         return ended
 
     @override
     def close(self) -> None:
         super().close()
-        if self._client.status == "running":
-            self._client.unregister_worker_plugin(self._plugin.name)
+        self._unregister()
+
+    def _unregister(self) -> None:
+        plugin, self._plugin = self._plugin, None
+        if plugin is not None and self._client.status == "running":
+            self._client.unregister_worker_plugin(plugin.name)
+
+    def _count_workers(self) -> None:
+        self._heard = time.monotonic()
+        if self._heard - self._counted > 2:
+            self._counted = self._heard
+            self.n_workers = max(1, sum(self._client.nthreads().values()))
 
     @override
     def _start(self, task: Task) -> Future[Any]:

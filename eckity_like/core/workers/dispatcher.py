@@ -15,6 +15,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.candidates import Request
 from eckity_like.core.evaluator import Scores
 from eckity_like.core.lane import Lane
+from eckity_like.core.workers.pace import Pace
 from eckity_like.core.workers.tasks import Outcome, Task, run_task
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ class _Piece:
     whole: bool
     # Whether it must have the workers to itself, so that a death is sure to be its doing.
     alone: bool = False
+    # Workers get equal tasks in rounds: their size, and how many more there are in this round.
+    share: float = 0
+    left_in_round: int = 0
 
 
 @dataclass
@@ -54,9 +58,7 @@ class Dispatcher:
 
     def __post_init__(self) -> None:
         self._evaluators = [lane.subpopulation.active_evaluator for lane in self.lanes]
-        # For each evaluator, the seconds per genome so far, and the largest task so far.
-        self._pace = [math.inf] * len(self._evaluators)
-        self._largest = [0] * len(self._evaluators)
+        self._paces = [Pace() for _ in self.lanes]
         self._serial = self.executor is None and self.max_workers in (None, 1) and self.timeout is None
         self._pool: Pool | None = None
         self._warned: set[str] = set()
@@ -101,7 +103,7 @@ class Dispatcher:
         """Give each thread one even share at a time, and this thread too: every task holds the GIL for a while."""
         while self._queue:
             piece = self._queue[0]
-            request, seconds = piece.request, self._pace[piece.request.index] * len(piece.rows)
+            request, seconds = piece.request, self._paces[piece.request.index].seconds * len(piece.rows)
             n_shares = pool.n_workers if piece.whole else max(1, int(min(pool.n_workers, seconds / pool.overhead)))
             size = min(self._task_size(piece), math.ceil(len(piece.rows) / n_shares))
             own = self._next_task(size)
@@ -152,16 +154,15 @@ class Dispatcher:
             self._queue.popleft()
         lane, draws = self.lanes[index], request.verdict.draws
         # A call that is seeded from the first is never made twice, but only a fixed batch may keep its draws.
-        careful = self._pace[index] > _SLOW
-        if lane.in_batches:
-            careful = request.starts is not None and self._pace[index] * len(rows) > _SLOW
+        seconds = self._paces[index].seconds
+        careful = request.starts is not None and seconds * len(rows) > _SLOW if lane.in_batches else seconds > _SLOW
         seeded, watched = not lane.builtin and (draws or careful), not (lane.builtin or draws)
         genomes = request.genomes(rows)
         return Task(index, genomes, rows, self.seed, request.name, seeded, watched, self.forgiving, self.repeats)
 
     def _task_size(self, piece: _Piece, pool: "Pool | None" = None) -> int:
         index, remaining = piece.request.index, len(piece.rows)
-        pace, in_batches = self._pace[index], self.lanes[index].in_batches
+        pace, in_batches = self._paces[index], self.lanes[index].in_batches
         # A batch hook that has just begun to draw has no fixed chunks yet, but single rows are the same everywhere.
         if piece.request.verdict.draws if in_batches else self.timeout is not None:
             return 1
@@ -169,22 +170,15 @@ class Dispatcher:
             return remaining
         # Short tasks let the clock be read, and keep what an interruption loses small.
         seconds = min(math.inf if in_batches else 1.0, max(0.02, (self.deadline - clock.now()) / 4))
-        size: float = remaining
-        if seconds < math.inf:
-            size = min(seconds / pace, 8 * self._largest[index])
+        size = min(remaining, pace.size_for(seconds))
         if pool is not None:
-            # Ever smaller shares even out the finish, down to where handing over would cost too much.
-            even = math.ceil(remaining / (pool.n_workers - len(pool.running) % pool.n_workers))
-            size = min(size, max(remaining / (2 * pool.n_workers), min(pool.overhead / pace, even)))
+            if not piece.left_in_round:
+                piece.share, piece.left_in_round = pace.share(remaining, pool.n_workers, pool.overhead), pool.n_workers
+            size, piece.left_in_round = min(size, piece.share), piece.left_in_round - 1
         return max(1, math.ceil(size))
 
     def _accept(self, request: Request, task: Task, outcome: Outcome) -> None:
-        index, count = request.index, len(task.rows)
-        largest, pace = self._largest[index], outcome.seconds / count + 1e-9
-        # A small task says little, least of all the last of a generation.
-        self._pace[index] = (pace * count + self._pace[index] * largest) / (count + largest) if largest > 1 else pace
-        if count > largest:
-            self._largest[index] = count
+        self._paces[request.index].note(len(task.rows), outcome.seconds)
         if outcome.drew:
             request.verdict.notice_draw()
             if not task.seeded:

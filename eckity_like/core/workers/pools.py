@@ -49,7 +49,7 @@ class Pool(ABC):
         self.running: dict[Future[Any], Task] = {}
 
     def refresh(self) -> None:
-        """Find out how many workers there are now, if that can change."""
+        """Catch up with what has changed since the last generation."""
         return
 
     def has_room(self) -> bool:
@@ -153,12 +153,33 @@ class RemotePool(Pool):
 
     def __init__(self, evaluators: Sequence[Any], samples: Sequence[Genomes], timeout: float | None) -> None:
         super().__init__(timeout)
-        self._cargo, self._cargo_bytes = shipping.load_cargo(evaluators, samples)
+        self._evaluators, self._samples = evaluators, samples
+        self._pack()
+
+    @override
+    def refresh(self) -> None:
+        # A callback that assigns to an evaluator must have the effect that it has without workers.
+        now = self._attributes()
+        if now.keys() != self._packed.keys() or any(value is not self._packed[key] for key, value in now.items()):
+            shipping.drop_cargo(self._cargo.token)
+            self._pack()
 
     @override
     def close(self) -> None:
         super().close()
         shipping.drop_cargo(self._cargo.token)
+
+    def _pack(self) -> None:
+        self._cargo, self._cargo_bytes = shipping.load_cargo(self._evaluators, self._samples)
+        self._packed = self._attributes()
+
+    def _attributes(self) -> dict[tuple[int, str], Any]:
+        return {
+            (index, name): value
+            for index, evaluator in enumerate(self._evaluators)
+            for name, value in vars(evaluator).items()
+            if not name.startswith("_")
+        }
 
 
 class ExecutorPool(RemotePool):

@@ -94,7 +94,7 @@ class ProcessPool(RemotePool):
             return Lost()
         self._idle.append(worker)
         reply = future.result()
-        if reply is None:  # loky has replaced a process that leaked memory
+        if reply is None:  # the evaluator has changed, or loky has replaced a process that leaked memory
             self._load([worker])
             self.submit(task)
             return None

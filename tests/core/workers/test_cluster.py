@@ -27,7 +27,7 @@ def stop(process):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """A client, and a function that adds a worker. One death is enough for Dask to give up on a task."""
+    """A client. One death is enough for Dask to give up on a task."""
     folder = tmp_path_factory.mktemp("dask")
     common = ["--scheduler-file", "scheduler.json", "--host", "127.0.0.1"]
     common += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -88,6 +88,22 @@ def test_the_evaluator_goes_once_to_each_worker_and_leaves_with_the_run(client, 
     assert algorithm.best_of_run_.worker in workers
     held = client.run(lambda: len(sys.modules["eckity_like.core.workers.shipping"]._held))
     assert set(held.values()) == {0}
+
+
+class Moving(ek.SimpleIndividualEvaluator):
+    target = 0
+
+    def evaluate_individual(self, individual):
+        return abs(sum(individual.vector) - self.target)
+
+
+def test_an_assignment_to_the_evaluator_reaches_the_workers(client):
+    def run(**options):
+        algorithm = search(evaluator := Moving(), noisy=True, **options)
+        algorithm.register("after_generation", lambda _, data: setattr(evaluator, "target", 9 * data["generation_num"]))
+        return algorithm.evolve().history_
+
+    assert run(executor=client).equals(run())
 
 
 def test_an_exception_comes_home(client):

@@ -74,6 +74,22 @@ def test_the_evaluator_travels_once_and_its_edits_come_back(tmp_path):
     assert not multiprocessing.active_children() and not shipping._held
 
 
+class Moving(ek.SimpleIndividualEvaluator):
+    target = 0
+
+    def evaluate_individual(self, individual):
+        return abs(sum(individual.vector) - self.target)
+
+
+def test_an_assignment_to_the_evaluator_reaches_the_workers():
+    def run(**options):
+        algorithm = search(evaluator := Moving(), noisy=True, **options)
+        algorithm.register("after_generation", lambda _, data: setattr(evaluator, "target", 9 * data["generation_num"]))
+        return algorithm.evolve().history_
+
+    assert run(max_workers=2).equals(run())
+
+
 def test_a_script_needs_no_main_guard_and_its_classes_stay_its_own():
     script = """
 import random
