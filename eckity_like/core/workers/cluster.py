@@ -2,8 +2,9 @@
 
 import time
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from typing import Any
 
 from distributed import KilledWorker, WorkerPlugin, get_worker
@@ -43,7 +44,11 @@ class DaskPool(RemotePool):
     ) -> None:
         super().__init__(evaluators, samples, timeout)
         self._client = client
-        self._executor = client.get_executor(pure=False)
+        # Dask takes milliseconds over each request, so tasks go out, and replies come back, many at a time.
+        self._unsent: list[Future[Any]] = []
+        self._sent: dict[Future[Any], Any] = {}
+        self._replies: dict[Future[Any], bytes] = {}
+        self._n_sent = 0
         self._plugin: _CargoPlugin | None = None
         self._counted = self._heard = -float("inf")
 
@@ -70,7 +75,33 @@ class DaskPool(RemotePool):
     @override
     def close(self) -> None:
         super().close()
+        if self._sent and self._client.status == "running":
+            self._client.cancel(list(self._sent.values()))
+        self._sent, self._unsent = {}, []
         self._unregister()
+
+    def _send(self) -> None:
+        futures, self._unsent = self._unsent, []
+        if not futures:
+            return
+        tasks, token = [self.running[future] for future in futures], self._cargo.token
+        keys = [f"evaluate-{token}{number:08x}" for number in range(self._n_sent, self._n_sent + len(tasks))]
+        self._n_sent += len(tasks)
+        arguments = [token] * len(tasks), list(map(self._cargo.encode, tasks)), list(map(self._allowance, tasks))
+        sent = self._client.map(_evaluate, *arguments, key=keys, priority=-self._n_sent)
+        for future, remote in zip(futures, sent, strict=True):
+            self._sent[future] = remote
+            future.set_running_or_notify_cancel()
+            remote.add_done_callback(lambda _, future=future: future.set_result(None))
+
+    @override
+    def _wait(self, seconds: float) -> Iterable[Future[Any]]:
+        self._send()
+        super()._wait(seconds)
+        done = {future: remote for future, remote in self._sent.items() if remote.done()}
+        with suppress(KilledWorker, CancelledError):  # reading them one by one will tell whose reply is lost
+            self._replies = dict(zip(done, self._client.gather(list(done.values())), strict=True)) if done else {}
+        return done
 
     def _unregister(self) -> None:
         plugin, self._plugin = self._plugin, None
@@ -85,15 +116,19 @@ class DaskPool(RemotePool):
 
     @override
     def _start(self, task: Task) -> Future[Any]:
-        return self._executor.submit(_evaluate, self._cargo.token, self._cargo.encode(task), self._allowance(task))
+        self._unsent.append(Future())
+        return self._unsent[-1]
 
     @override
     def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
-        if future.cancelled():
-            raise ConnectionError(_DISCONNECTED)
-        if isinstance(future.exception(), KilledWorker):
+        remote = self._sent.pop(future)
+        try:
+            reply = self._replies.pop(future, None) or remote.result()
+        except CancelledError as error:
+            raise ConnectionError(_DISCONNECTED) from error
+        except KilledWorker:
             return Lost(shared=True)  # Dask blames the tasks that were only waiting on that worker too
-        return shipping.read_reply(future.result()) or Lost(timed_out=True)
+        return shipping.read_reply(reply) or Lost(timed_out=True)
 
 
 def _evaluate(token: str, message: bytes, timeout: float | None) -> bytes:

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +63,7 @@ class Pool(ABC):
     def collect(self, seconds: float) -> list[tuple[Task, Outcome | Lost]]:
         """Wait up to ``seconds`` for tasks to end, and return those that did. Their exceptions are raised."""
         ended = []
-        for future in wait(self.running, seconds, FIRST_COMPLETED).done:
+        for future in self._wait(seconds):
             task = self.running.pop(future)
             outcome = self._read(future, task)
             if outcome is not None:
@@ -75,6 +75,9 @@ class Pool(ABC):
         for future in self.running:
             future.cancel()
         self.running.clear()
+
+    def _wait(self, seconds: float) -> Iterable[Future[Any]]:
+        return wait(self.running, seconds, FIRST_COMPLETED).done
 
     def _allowance(self, task: Task) -> float | None:
         return None if self.timeout is None else self.timeout * task.repeats
