@@ -24,7 +24,9 @@ class OneOf(GeneticOperator):
         The chance that a group is operated on at all.
     """
 
-    def __init__(self, operators: Sequence[GeneticOperator], weights: Sequence[float] | None = None, probability: float = 1.0) -> None:
+    def __init__(
+        self, operators: Sequence[GeneticOperator], weights: Sequence[float] | None = None, probability: float = 1.0
+    ) -> None:
         self.operators = operators
         self.weights = weights
         self.probability = probability
@@ -32,7 +34,9 @@ class OneOf(GeneticOperator):
     @override
     def start_run(self) -> None:
         operators = list_of(GeneticOperator, self, "operators", self.operators)
-        self._shares = as_shares(self, "weights", [1] * len(operators) if self.weights is None else self.weights, len(operators))
+        self._shares = as_shares(
+            self, "weights", [1] * len(operators) if self.weights is None else self.weights, len(operators)
+        )
         for operator in operators:
             operator.start_run()
         self.arity = int(np.lcm.reduce([operator.arity for operator in operators]))

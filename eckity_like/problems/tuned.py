@@ -41,7 +41,9 @@ class TunedRegressionEvaluator(RegressionEvaluator):
     tuning_rows: int = 2048
     _tuner: ConstantTuner | None = None
 
-    def __init__(self, X: Any = None, y: Any = None, sample_weight: Any = None, steps: int = 5, tuning_rows: int = 2048) -> None:
+    def __init__(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, steps: int = 5, tuning_rows: int = 2048
+    ) -> None:
         super().__init__(X, y, sample_weight=sample_weight)
         self.steps = steps
         self.tuning_rows = tuning_rows
@@ -72,7 +74,11 @@ class TunedRegressionEvaluator(RegressionEvaluator):
     def _tune(self, genomes: TreeGenomes, steps: int) -> tuple[TreeGenomes, Array, Array]:
         with _building:
             self._ensure_prepared()
-            rows = np.linspace(0, len(self._y) - 1, min(len(self._y), self.tuning_rows)).round().astype(int) if self._tuner is None else None
+            rows = (
+                np.linspace(0, len(self._y) - 1, min(len(self._y), self.tuning_rows)).round().astype(int)
+                if self._tuner is None
+                else None
+            )
             tuner = self._tuner = self._tuner or self._new_tuner(self._X[rows], self._y[rows], self._weights[rows])
         values, errors, has_pole = tuner.tune(genomes.programs, self._positions(genomes), steps)
         return genomes.with_nodes(genomes.codes, values), errors, has_pole.astype(float)
@@ -119,11 +125,17 @@ class PowerLawEvaluator(TunedRegressionEvaluator):
         self._ensure_prepared()
         primitives, X, y, roots = tree._rules.primitives, self._X, self._y, np.sqrt(self._weights)
         positions = self._positions(pack([tree]))  # type: ignore[arg-type]
-        factors: list[tuple[Nodes, Array]] = [((name,), X[:, at]) for name, at in zip(primitives.columns.names, positions, strict=True)]
+        factors: list[tuple[Nodes, Array]] = [
+            ((name,), X[:, at]) for name, at in zip(primitives.columns.names, positions, strict=True)
+        ]
         core, output = read_nodes(primitives, tree._codes, tree._values), np.asarray(tree.execute(X), float)
         if len(core) > 1 or isinstance(core[0], float):
             factors.append(((*core, -1.0, MUL), -output) if (output < 0).all() else (core, output))
-        factors = [(nodes, column) for nodes, column in factors if column.all() and np.isfinite(column).all() and np.ptp(column)]
+        factors = [
+            (nodes, column)
+            for nodes, column in factors
+            if column.all() and np.isfinite(column).all() and np.ptp(column)
+        ]
         logs = np.log(np.abs(np.column_stack([np.full(len(y), np.e), *(column for _, column in factors)])))
         level, *exponents = np.linalg.lstsq(logs * roots[:, None], np.log(np.abs(y)) * roots, rcond=1e-7)[0].tolist()
         signs, whole = np.sign(y), ()

@@ -5,7 +5,8 @@ Here a program is a tuple of postfix nodes: a float is a constant, a string is a
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,12 +35,25 @@ def read_nodes(primitives: PrimitiveSet, codes: Array, values: Array) -> Nodes:
 
 def write_nodes(primitives: PrimitiveSet, nodes: Nodes) -> tuple[Array, Array]:
     """Turn nodes into the codes and values of a set that has their variables and functions."""
-    code_of: dict[Any, int] = {}
-    for code, symbol in enumerate(primitives.symbols):
-        code_of[symbol.value if symbol.kind == "function" else symbol.name if symbol.kind == "variable" else None] = code
-    constant = int(primitives.is_constant.argmax())
-    codes = [constant if type(n) is float else code_of[n[0] if type(n) is tuple else n] for n in nodes]
+    code_of = _codes(primitives)
+    codes = [code_of[None if type(node) is float else node] for node in nodes]
     return np.array(codes, np.int32), np.array([node if type(node) is float else 0.0 for node in nodes])
+
+
+@lru_cache(maxsize=4)
+def _codes(primitives: PrimitiveSet) -> dict[Any, int]:
+    keys = {"function": lambda s: (s.value, len(s.takes)), "variable": lambda s: s.name, "constant": lambda s: None}
+    return {keys[s.kind](s): code for code, s in enumerate(primitives.symbols) if s.kind in keys}
+
+
+def arguments_of(nodes: Nodes) -> Iterator[tuple[Any, list[slice]]]:
+    """Yield each call, with the places of its arguments."""
+    spans: list[slice] = []
+    for end, node in enumerate(nodes):
+        first = len(spans) - (node[1] if type(node) is tuple else 0)
+        if first < len(spans):
+            yield node, spans[first:]
+        spans[first:] = [slice(spans[first].start if first < len(spans) else end, end + 1)]
 
 
 def substitute(nodes: Nodes, replacements: Mapping[str, Nodes]) -> Nodes:
@@ -92,7 +106,10 @@ def _added(first: _Sum, second: _Sum) -> _Sum:
 
 def _order(product: _Product) -> Any:
     """Sort by shape and not by constants, so that tuning never reorders a formula. The constant term comes last."""
-    names = [(len(nodes), [n if type(n) is str else "" if type(n) is float else type(n[0]).__name__ for n in nodes]) for nodes, _ in product]
+    names = [
+        (len(nodes), [n if type(n) is str else "" if type(n) is float else type(n[0]).__name__ for n in nodes])
+        for nodes, _ in product
+    ]
     return not product, sum(size for size, _ in names), names
 
 
@@ -114,6 +131,9 @@ class _Algebra:
             return self.power(a, exponent)
         shift, varying = a.get((), 0.0), {product: value for product, value in a.items() if product}
         if function is p.f_exp and abs(shift) < 30:
+            match list(varying.items()):
+                case [((((*inside, (p.f_plain_log, 1)), 1.0),), power)] if p.f_pow in self.allowed:
+                    return {((tuple(inside), power),): math.exp(shift)}
             return _factor((*self.write(varying), (function, 1)), math.exp(shift))
         if function is p.f_plain_log and (scale := abs(self._lead(a))) < math.inf:
             return _added(_factor((*self.write(_scaled(a, 1 / scale)), (function, 1))), _constant(math.log(scale)))
@@ -147,11 +167,17 @@ class _Algebra:
         if not terms:
             return (0.0,)
         common = abs(terms[0][1])
-        if sum(bool(product) for product, _ in terms) > 1 and common != 1 and all(abs(v) == common for q, v in terms if q):
+        if (
+            sum(bool(product) for product, _ in terms) > 1
+            and common != 1
+            and all(abs(v) == common for q, v in terms if q)
+        ):
             shift, varying = total.get((), 0.0), {product: value / common for product, value in terms if product}
             return (common, *self.write(varying), MUL) + ((abs(shift), ADD if shift > 0 else SUB) if shift else ())
         # Lead with a positive term if that saves writing a minus sign.
-        terms.insert(0, terms.pop(next((i for i, (_, value) in enumerate(terms) if value > 0), 0) if terms[0][1] == -1 else 0))
+        terms.insert(
+            0, terms.pop(next((i for i, (_, value) in enumerate(terms) if value > 0), 0) if terms[0][1] == -1 else 0)
+        )
         nodes = self._write_term(*terms[0])
         for product, value in terms[1:]:
             nodes += (*self._write_term(product, abs(value)), ADD if value > 0 else SUB)
@@ -195,10 +221,14 @@ class _Algebra:
         return (*_multiplied(above), *_multiplied(below), DIV) if below else _multiplied(above)
 
     def _write_power(self, nodes: Nodes, exponent: float) -> Nodes:
+        if exponent != 1 and nodes[-1] == (p.f_exp, 1):
+            return (*nodes[:-1], exponent, MUL, nodes[-1])
         for function, known in _POWERS.items():
             if exponent == known and function in self.allowed:
                 return (*nodes, (function, 1))
-        if exponent == 1 or (exponent in range(2, 9) and p.f_pow not in self.allowed and p.f_square not in self.allowed):
+        if exponent == 1 or (
+            exponent in range(2, 9) and p.f_pow not in self.allowed and p.f_square not in self.allowed
+        ):
             return _multiplied([nodes] * int(exponent))
         return (*nodes, exponent, POW)
 

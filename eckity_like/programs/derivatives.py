@@ -52,7 +52,16 @@ def _emit(plan: Any, count: int, opcode: int, stack: Any, first: int, arity: int
 
 @helper
 def bind_with_derivatives(
-    codes: Any, tuned: Any, symbols: Any, rules: Any, inputs: Any, layout: Any, plan: Any, nodes: Any, stack: Any, found: Any
+    codes: Any,
+    tuned: Any,
+    symbols: Any,
+    rules: Any,
+    inputs: Any,
+    layout: Any,
+    plan: Any,
+    nodes: Any,
+    stack: Any,
+    found: Any,
 ) -> Any:
     """Write a forward pass over whole columns, and then a backward one.
 
@@ -89,7 +98,9 @@ def bind_with_derivatives(
     # The stack's first entries serve as the operands of the rules. The weights are copied, since
     # whoever reads the derivatives may overwrite them.
     stack[_ZERO], stack[_ONE], stack[_ONE + 1] = -constants, -(constants + VECTOR_BYTES), weights
-    nodes[len(codes) - 1, _DERIVATIVE] = _emit(plan, count, np.int64(_MUL), stack, np.int64(_ONE), np.int64(2), slots, slot_bytes)
+    nodes[len(codes) - 1, _DERIVATIVE] = _emit(
+        plan, count, np.int64(_MUL), stack, np.int64(_ONE), np.int64(2), slots, slot_bytes
+    )
     count += 1
     for node in range(len(codes) - 1, -1, -1):
         opcode, arity = symbols[codes[node], OPCODE], symbols[codes[node], ARITY]

@@ -72,7 +72,9 @@ PRIMITIVES: list[Primitive] = []
 _TINY = 0.001
 
 
-def _declare(name: str, signature: str, template: str, maths: Callable[..., Any], *derivatives: str | None) -> Primitive:
+def _declare(
+    name: str, signature: str, template: str, maths: Callable[..., Any], *derivatives: str | None
+) -> Primitive:
     PRIMITIVES.append(Primitive(f"f_{name}", signature, template, maths, derivatives))
     return PRIMITIVES[-1]
 

@@ -150,7 +150,9 @@ def _damped_step(work: Any, size: int, damping: float) -> float:
 
 
 @kernel
-def _tune(programs: Any, tables: Any, layout: Any, fixed: Any, scratch: Any, work: Any, steps: int, results: Any) -> None:
+def _tune(
+    programs: Any, tables: Any, layout: Any, fixed: Any, scratch: Any, work: Any, steps: int, results: Any
+) -> None:
     """Tune each program in place. ``fixed`` holds the addresses of the basis, and last that of the target."""
     codes, values, offsets = programs
     tuned, symbols, rules, inputs = tables
@@ -159,7 +161,9 @@ def _tune(programs: Any, tables: Any, layout: Any, fixed: Any, scratch: Any, wor
     count, target, residual, start = (slot_bytes - 64) // 4, fixed[-1], slots - slot_bytes, np.int64(plan.ctypes.data)
     for program in range(len(offsets) - 1):
         first, end = offsets[program], offsets[program + 1]
-        n_forward, n_all, size = bind_with_derivatives(codes[first:end], tuned, symbols, rules, inputs, layout, plan, nodes, stack, found)
+        n_forward, n_all, size = bind_with_derivatives(
+            codes[first:end], tuned, symbols, rules, inputs, layout, plan, nodes, stack, found
+        )
         output, best, damping, has_pole = plan[n_forward - 1, 1], np.inf, 1e-4, False
         for step in range(steps + 1):
             for node in range(end - first):

@@ -22,7 +22,9 @@ class Loss:
             loss = next((name for name in _NAMED if getattr(loss, "__name__", "") == f"mean_{name}"), loss)
         if not (callable(loss) or (isinstance(loss, str) and loss in _NAMED)):
             names = ", ".join(map(repr, _NAMED))
-            raise ValueError(f"SymbolicRegressor: loss must be {names} or a function of (y, predictions), not {loss!r}.")
+            raise ValueError(
+                f"SymbolicRegressor: loss must be {names} or a function of (y, predictions), not {loss!r}."
+            )
         self.is_squared = isinstance(loss, str) and loss == "squared_error"
         self._function = _NAMED[loss] if isinstance(loss, str) else loss
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.core.progress import progress_bar
+from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.estimators.symbolic.losses import Loss
@@ -78,6 +79,8 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     '0.5 * mass * speed**2'
     """
 
+    _n_fits: int
+
     def __init__(
         self,
         *,
@@ -110,7 +113,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, reset=not warm, dtype=np.float64, y_numeric=True, multi_output=True)
         flat, targets = y.ndim == 1, np.asarray(y, float).reshape(len(y), -1)
         if warm and targets.shape[1] != len(self._chosen):
-            raise ValueError(f"warm_start needs the {len(self._chosen)} output(s) of the last fit, and y has {targets.shape[1]}.")
+            raise ValueError(
+                f"warm_start needs the {len(self._chosen)} output(s) of the last fit, and y has {targets.shape[1]}."
+            )
         X, targets, weights = canonical_samples(X, targets, checked_weights(sample_weight, len(y)))
         primitives = self._primitive_set()
         starts = [self._read(primitives, formula) for formula in self.initial_formulas or ()]
@@ -120,17 +125,20 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         with progress_bar(self.progress, 0) as bar, threadpool_limits(1), np.errstate(all="ignore"):
             for output, target in enumerate(np.ascontiguousarray(targets.T)):
                 loss.check(target)
-                settings = self._settings(primitives, loss, len(target), n_outputs)
-                if bar:
-                    settings.report = lambda share, text, done=output: bar.draw((done + min(share, 1)) / n_outputs, text)  # type: ignore[misc]
+                report = partial(_report, bar, output, n_outputs)
+                settings = Settings(
+                    primitives, loss, self.max_size, *self._budget(len(target), n_outputs), self.n_jobs, report
+                )
                 earlier = self._formulas_of(output) if warm else []
                 search = Search(settings, X, target, weights, [seed, output, self._n_fits if warm else 0])
                 front, place = search.run([*starts, *(self._read(primitives, formula) for formula in earlier)])
                 chosen.append(len(rows) + place)
-                rows += [(output, fit.loss, format_program(primitives, *write_nodes(primitives, fit.nodes))[0]) for fit in front]
+                rows += [
+                    (output, fit.loss, format_program(primitives, *write_nodes(primitives, fit.nodes))[0])
+                    for fit in front
+                ]
                 evaluations += search.evaluations
-            if bar:
-                bar.draw(1, "done")
+                report(1, "done")
         self._adopt(primitives, rows, chosen, flat)
         self.n_evaluations_, self._n_fits = evaluations, self._n_fits + 1 if warm else 1
         return self
@@ -144,11 +152,11 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def to_sympy(self, row: int | None = None) -> Any:
         """Return the formula as a SymPy expression, or a list of them for several outputs."""
-        return self._one_or_all(list(map(export.to_sympy, self._programs(row))), row)
+        return _one_or_all(list(map(export.to_sympy, self._programs(row))))
 
     def to_latex(self, row: int | None = None, digits: int | None = None) -> Any:
         """Return the formula as LaTeX, or a list for several outputs, with constants rounded to ``digits`` if given."""
-        return self._one_or_all([export.to_latex(program, digits) for program in self._programs(row)], row)
+        return _one_or_all([export.to_latex(program, digits) for program in self._programs(row)])
 
     def to_python(self, row: int | None = None) -> str:
         """Return the source of a module that needs only NumPy, whose ``predict(X)`` gives what ours does."""
@@ -158,7 +166,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Return the fitted model as versioned JSON, for `from_json`."""
         check_is_fitted(self, "pareto_front_")
         names = getattr(self, "feature_names_in_", None)
-        front = zip(self._outputs, self.pareto_front_["loss"].tolist(), self.pareto_front_["formula"].tolist(), strict=True)
+        front = zip(
+            self._outputs, self.pareto_front_["loss"].tolist(), self.pareto_front_["formula"].tolist(), strict=True
+        )
         document = {
             "format": _FORMAT,
             "version": _VERSION,
@@ -191,11 +201,15 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if document["feature_names"] is not None:
                 model.feature_names_in_ = np.array(document["feature_names"], object).reshape(model.n_features_in_)
             rows = [(int(row["output"]), float(row["loss"]), row["formula"]) for row in document["front"]]
-            if not document["chosen"] or [rows[row][0] for row in document["chosen"]] != list(range(len(document["chosen"]))):
+            if not document["chosen"] or [rows[row][0] for row in document["chosen"]] != list(
+                range(len(document["chosen"]))
+            ):
                 raise ValueError("it does not choose one formula for each output")
             model._adopt(model._primitive_set(), rows, document["chosen"], bool(document["one_dimensional"]))
         except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
-            raise ValueError(f"Cannot load this as a SymbolicRegressor's JSON ({type(error).__name__}: {error}).") from None
+            raise ValueError(
+                f"Cannot load this as a SymbolicRegressor's JSON ({type(error).__name__}: {error})."
+            ) from None
         model._n_fits = 1
         return model
 
@@ -212,7 +226,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.n_jobs != -1:
             check_integer(self, "n_jobs", optional=True)
         formulas = self.initial_formulas
-        if formulas is not None and not (isinstance(formulas, (list, tuple)) and all(isinstance(f, str) for f in formulas)):
+        if formulas is not None and not (
+            isinstance(formulas, (list, tuple)) and all(isinstance(f, str) for f in formulas)
+        ):
             refuse(self, "initial_formulas", "a list of formulas as text", formulas)
         if self.function_set is not None and not (isinstance(self.function_set, (list, tuple)) and self.function_set):
             refuse(self, "function_set", "a list of functions or their names", self.function_set)
@@ -221,26 +237,29 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         names = variable_names(list(getattr(self, "feature_names_in_", range(self.n_features_in_))))
         return PrimitiveSet(self.function_set or DEFAULT_FUNCTIONS, names)
 
-    def _settings(self, primitives: PrimitiveSet, loss: Loss, n_rows: int, n_outputs: int) -> Settings:
+    def _budget(self, n_rows: int, n_outputs: int) -> tuple[float, float]:
+        """Return the evaluations and the seconds for each output."""
         evaluations: float = self.max_evaluations or math.inf
         if self.max_evaluations is None and self.max_time is None:
             # A long search on few rows only finds formulas that fit their noise.
             evaluations = min(DEFAULT_EVALUATIONS, 4000 + 250 * n_rows)
-        functions = [symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active]
-        seconds = (self.max_time or math.inf) / n_outputs
-        return Settings(primitives, functions, loss, self.max_size, evaluations, seconds, self.n_jobs, None)
+        return evaluations, (self.max_time or math.inf) / n_outputs
 
     def _read(self, primitives: PrimitiveSet, formula: str) -> Nodes:
         nodes = read_nodes(primitives, *parse_program(primitives, formula))
         if len(nodes) > self.max_size:
-            raise ValueError(f"The starting formula {formula[:80]!r} has {len(nodes)} nodes. Raise max_size={self.max_size}.")
+            raise ValueError(
+                f"The starting formula {formula[:80]!r} has {len(nodes)} nodes. Raise max_size={self.max_size}."
+            )
         return nodes
 
     def _formulas_of(self, output: int) -> list[str]:
         front = self.pareto_front_
         return list(front["formula"][(np.array(self._outputs) == output) & (front["size"] <= self.max_size)])
 
-    def _adopt(self, primitives: PrimitiveSet, rows: list[tuple[int, float, str]], chosen: list[int], flat: bool) -> None:
+    def _adopt(
+        self, primitives: PrimitiveSet, rows: list[tuple[int, float, str]], chosen: list[int], flat: bool
+    ) -> None:
         """Become the model that these formulas state. Predictions come from the text, so the two cannot differ."""
         outputs, losses, formulas = (list(column) for column in zip(*rows, strict=True))
         parsed = [parse_program(primitives, formula) for formula in formulas]
@@ -248,8 +267,8 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._outputs, self._chosen, self._flat = outputs, list(chosen), flat
         columns = {"size": [len(codes) for codes, _ in parsed], "loss": losses, "formula": formulas}
         self.pareto_front_ = pd.DataFrame(columns if len(chosen) == 1 else {"output": outputs, **columns})
-        self.best_row_ = chosen[0] if len(chosen) == 1 else list(chosen)
-        self.formula_ = self._one_or_all([formulas[row] for row in chosen], None)
+        self.best_row_ = _one_or_all(list(chosen))
+        self.formula_ = _one_or_all([formulas[row] for row in chosen])
 
     def _programs(self, row: int | None) -> list[Programs]:
         check_is_fitted(self, "pareto_front_")
@@ -262,5 +281,11 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _is_flat(self, row: int | None) -> bool:
         return row is not None or self._flat
 
-    def _one_or_all(self, results: list[Any], row: int | None) -> Any:
-        return results[0] if len(results) == 1 else results
+
+def _one_or_all(results: list[Any]) -> Any:
+    return results[0] if len(results) == 1 else results
+
+
+def _report(bar: Bar | None, output: int, n_outputs: int, share: float, caption: str) -> None:
+    if bar is not None:
+        bar.draw((output + share) / n_outputs, caption)

@@ -1,55 +1,72 @@
 """Telling a formula that will predict wildly from one that will not."""
 
+import math
+
 import numpy as np
 
 from eckity_like.core.arrays import Array
 from eckity_like.estimators.symbolic.fitting import Fit, Fitter
-from eckity_like.programs.algebra import DIV, POW, Nodes
+from eckity_like.programs.algebra import DIV, POW, Nodes, arguments_of
 from eckity_like.programs.primitives import f_cos, f_plain_inv, f_tan
 
 _PROBES = 1024
+# How many rows' worth of error it costs to leave the target's range on unusual rows.
+_RISK_WEIGHT = 60
 
 
 class SafetyCheck:
     """Tries formulas between the training rows and a little beyond them."""
 
-    def __init__(self, fitter: Fitter, rng: np.random.Generator) -> None:
-        self.fitter, X = fitter, fitter.X
+    def __init__(self, fitter: Fitter) -> None:
+        self.fitter, X, rng = fitter, fitter.X, np.random.default_rng(0)
         one, other = X[rng.integers(len(X), size=(2, _PROBES))]
         # New rows will lie among the old ones, a few of them further out; the fewer the old, the further.
-        reach = 0.2 + 2 / np.sqrt(len(X))
+        reach, middle = 0.2 + 2 / np.sqrt(len(X)), np.median(X, axis=0)
         extremes = X[np.concatenate([X.argmin(axis=0), X.argmax(axis=0)])[:_PROBES]]
         between = one + rng.uniform(-reach, 1, (_PROBES, 1)) * (other - one)
-        mixed = np.where(rng.random(one.shape) < 0.5 / X.shape[1], other, one)
-        probes = np.vstack([between, mixed, extremes + reach * (extremes - np.median(X, axis=0))])
+        swapped = np.where(rng.random(one.shape) < 0.5 / X.shape[1], other, one)
+        likely = np.vstack([between, swapped, extremes + reach * (extremes - middle)])
+        unusual = np.where(rng.random(one.shape) < 0.5, other, one)
+        unusual += reach * rng.random((_PROBES, 1)) * (unusual - middle)
         # A column that has kept to one side of zero will probably go on doing so.
         low, high = X.min(axis=0), X.max(axis=0)
-        self.probes = probes.clip(np.where(low >= 0, low / 2, -np.inf), np.where(high <= 0, high / 2, np.inf))
+        limits = np.where(low >= 0, low / 2, -np.inf), np.where(high <= 0, high / 2, np.inf)
+        self._likely, self._unusual = (np.asfortranarray(rows.clip(*limits)) for rows in (likely, unusual))
 
-    def passes(self, fit: Fit) -> bool:
-        """Tell whether a formula has no pole among the data, and stays near the target's range around it."""
-        y, predictions = self.fitter.y, self.fitter.predict(fit.nodes, self.probes)
-        margin = 1.5 * np.ptp(y) + 1e-9 * np.abs(y).max()
-        return bool(y.min() - margin <= predictions.min() and predictions.max() <= y.max() + margin) and not any(
-            low < 0 < high for low, high in map(self._range, _divisors(fit.nodes))
+    def charged_length(self, fit: Fit) -> float:
+        """Return a formula's description length plus a charge for its risk, or infinity if it is unsafe."""
+        y, n_rows = self.fitter.y, len(self.fitter.y)
+        # A formula that is all but exact is trusted, poles and all: the data itself then has them.
+        if len(fit.nodes) == 1 or fit.is_exact or (fit.unexplained < 1e-5 and n_rows > 2 * len(fit.nodes)):
+            return fit.length
+        if not self._excess(fit.nodes, self._likely).max() <= 1.5 * np.ptp(y) or any(
+            map(self._crosses_zero, _divisors(fit.nodes))
+        ):
+            return math.inf
+        risk = np.mean(np.fmin(self._excess(fit.nodes, self._unusual), 30 * np.ptp(y)) ** 2) / (
+            self.fitter.variance or 1
         )
+        return fit.length + 0.5 * n_rows * math.log1p(_RISK_WEIGHT * risk / n_rows)
 
-    def _range(self, nodes: Nodes) -> tuple[float, float]:
-        values = np.concatenate([self.fitter.predict(nodes), self.fitter.predict(nodes, self.probes)])
-        return values.min(), values.max()
+    def _excess(self, nodes: Nodes, rows: Array) -> Array:
+        """Return how far each prediction lies outside the target's range."""
+        predictions = self.fitter.predict(nodes, rows)
+        return np.asarray(np.abs(predictions - predictions.clip(self.fitter.y.min(), self.fitter.y.max())))
+
+    def _crosses_zero(self, nodes: Nodes) -> bool:
+        values = np.concatenate([self.fitter.predict(nodes), self.fitter.predict(nodes, self._likely)])
+        return bool(values.min() < 0 < values.max())
 
 
 def _divisors(nodes: Nodes) -> list[Nodes]:
     """Return the parts of a formula whose zeros are its poles."""
-    starts: list[int] = []
     found = []
-    for end, node in enumerate(nodes):
-        arity = node[1] if type(node) is tuple else 0
-        if node in (DIV, (f_plain_inv, 1)):
-            found.append(nodes[starts[-1] : end])
-        elif node == (f_tan, 1):
-            found.append((*nodes[starts[-1] : end], (f_cos, 1)))
-        elif node == POW and type(nodes[end - 1]) is float and nodes[end - 1] < 0:
-            found.append(nodes[starts[-2] : starts[-1]])
-        starts[len(starts) - arity :] = [starts[-arity] if arity else end]
+    for call, arguments in arguments_of(nodes):
+        last = nodes[arguments[-1]]
+        if call in (DIV, (f_plain_inv, 1)):
+            found.append(last)
+        elif call == (f_tan, 1):
+            found.append((*last, (f_cos, 1)))
+        elif call == POW and type(last[-1]) is float and last[-1] < 0:
+            found.append(nodes[arguments[0]])
     return found

@@ -80,7 +80,9 @@ def promising_columns(X: Array, y: Array, weights: Array) -> tuple[Array, list[i
         if left @ left < 1e-20:
             break
         gains = (left @ rest) ** 2 / np.maximum(np.einsum("ij,ij->j", rest, rest), 1e-9)
-        others = np.maximum((left @ squares) ** 2, (left * standard[:, taken[-1]] / roots[:, 0] @ standard) ** 2 if taken else 0)
+        others = np.maximum(
+            (left @ squares) ** 2, (left * standard[:, taken[-1]] / roots[:, 0] @ standard) ** 2 if taken else 0
+        )
         merit = np.maximum(merit, np.maximum(gains, others) / (left @ left))
         gains[taken] = -1
         taken.append(int(gains.argmax()))

@@ -117,8 +117,10 @@ class TreeCreator(Creator):
             raise ValueError(f"it must be a Tree or a formula, not {reprlib.repr(seed)}")
         if isinstance(seed, str):
             return self.parse(seed)
-        tree = seed.clone()
-        vars(tree).update(vars(self.parse(seed.formula(scaled=False))))
+        tree, rules = seed.clone(), self._ready()
+        if not seed._rules.primitives.matches(rules.primitives):
+            vars(tree).update(vars(self.parse(seed.formula(scaled=False))))
+        tree._rules = rules
         return tree
 
     @override

@@ -49,7 +49,12 @@ class GraftMutation(_UntypedOperator):
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
-        rng, forest, primitives, count = self.rng, Forest(genomes, self.rng), genomes.tree_rules.primitives, len(genomes)
+        rng, forest, primitives, count = (
+            self.rng,
+            Forest(genomes, self.rng),
+            genomes.tree_rules.primitives,
+            len(genomes),
+        )
         if self._pieces is None or self._pieces.primitives is not primitives:
             self._pieces = _Pieces(primitives)
         pieces = self._pieces
