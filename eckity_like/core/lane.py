@@ -80,9 +80,8 @@ class Lane:
             return "population (another algorithm has run it since)"
         return None if self.subpopulation.evaluator is self.evaluator else "evaluator"
 
-    def open(self, batch: Batch, bred: bool) -> None:
-        """Take ``batch`` as the next to be scored."""
-        population = self.subpopulation.batch
+    def open(self, batch: Batch, population: Batch, bred: bool) -> None:
+        """Take ``batch`` as the next to be scored, after the current ``population``."""
         batch = batch.take(np.arange(len(batch))) if batch is population else batch
         if self.verdict.noisy and (bred or self.needs_everyone):
             batch.forget(slice(None))

@@ -49,15 +49,15 @@ class Run:
 
     def open_generation(self, breed: Callable[[], Sequence[Batch]]) -> None:
         """Make sure that there are pending batches."""
-        batches: Sequence[Batch] = [lane.subpopulation.batch for lane in self.lanes]
+        populations = [lane.subpopulation.batch for lane in self.lanes]
         # Individuals that a user has edited need their scores before they can compete as parents.
-        bred = all([batch.evaluated[batch.evaluated.argmin()] for batch in batches])
+        bred = all([batch.evaluated[batch.evaluated.argmin()] for batch in populations])
         if self.lanes[-1].pending is not None and (bred or not self.bred):
             return
         self.lanes[-1].pending = None
         self.bred = bred
-        for lane, batch in zip(self.lanes, breed() if bred else batches, strict=True):
-            lane.open(batch, bred)
+        for lane, batch, population in zip(self.lanes, breed() if bred else populations, populations, strict=True):
+            lane.open(batch, population, bred)
 
     def requests(self, most_evaluations: float, repeats: int) -> list[Request]:
         """Return the evaluations that the pending batches still need, as far as the run's limit allows."""

@@ -15,8 +15,9 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.candidates import Request
 from eckity_like.core.evaluator import Scores
 from eckity_like.core.lane import Lane
+from eckity_like.core.streams import Stream
 from eckity_like.core.workers.pace import Pace
-from eckity_like.core.workers.tasks import Outcome, Task, run_task
+from eckity_like.core.workers.tasks import Outcome, Task, run_task, unless_it_draws
 
 if TYPE_CHECKING:
     from eckity_like.core.workers.pools import Lost, Pool
@@ -60,6 +61,8 @@ class Dispatcher:
         self._evaluators = [lane.subpopulation.active_evaluator for lane in self.lanes]
         self._paces = [Pace() for _ in self.lanes]
         self._serial = self.executor is None and self.max_workers in (None, 1) and self.timeout is None
+        self._plain = self._serial and self.repeats == 1 and not self.forgiving
+        self._stream = Stream(self.seed)
         self._pool: Pool | None = None
         self._warned: set[str] = set()
         self._queue: deque[_Piece] = deque()
@@ -70,7 +73,7 @@ class Dispatcher:
         queue = self._queue
         queue.clear()
         for request in requests:
-            if len(request.rows):
+            if len(request.rows) and not (self._plain and not queue and self._score_at_once(request)):
                 queue.extend(self._pieces(request, request.rows))
         if self._serial:
             while queue:
@@ -98,6 +101,19 @@ class Dispatcher:
 
     def _out_of_time(self, request: Request) -> bool:
         return clock.now() >= self.deadline and request.tally.evaluations > 0
+
+    def _score_at_once(self, request: Request) -> bool:
+        """Try a batch hook on all rows without making a task, which would add a twentieth to a fast generation."""
+        rows, index = request.rows, request.index
+        fits = self.lanes[index].in_batches and request.starts is None and len(rows) > 1
+        if not fits or request.verdict.draws or self.deadline < math.inf:
+            return False
+        scores = unless_it_draws(self._stream, self._evaluators[index].score_genomes, request.genomes(rows))
+        if scores is None:
+            request.verdict.notice_draw()
+        else:
+            request.record(rows, scores)
+        return scores is not None
 
     def _score_together(self, pool: "Pool") -> None:
         """Give each thread one even share at a time, and this thread too: every task holds the GIL for a while."""
@@ -181,9 +197,8 @@ class Dispatcher:
         self._paces[request.index].note(len(task.rows), outcome.seconds)
         if outcome.drew:
             request.verdict.notice_draw()
-            if not task.seeded:
-                self._queue.extend(self._pieces(request, task.rows))
-                return
+        if outcome.scores is None:
+            return self._queue.extend(self._pieces(request, task.rows))
         if outcome.forgiven:
             self._warn_of_failure(outcome.forgiven)
         request.record(task.rows, outcome.scores, self.repeats)

@@ -50,7 +50,8 @@ class Task:
 class Outcome:
     """The result of a task, whether it used a random generator, and the first error that it forgave."""
 
-    scores: Scores
+    # None if it drew without being seeded.
+    scores: Scores | None
     drew: bool = False
     seconds: float = 0.0
     forgiven: str | None = None
@@ -60,16 +61,25 @@ def run_task(evaluator: SimpleIndividualEvaluator, task: Task, owns_globals: boo
     """Score a task's genomes. ``owns_globals`` says that no other thread uses ``random`` meanwhile."""
     started = time.perf_counter()
     runner = _Runner(evaluator, task, owns_globals)
-    before = global_position() if task.watched and not task.seeded else None
-    with runner.stream:
+    if task.watched and not task.seeded:
+        scores = unless_it_draws(runner.stream, runner.score_repeatedly)
+    else:
+        with runner.stream:
+            scores = runner.score_repeatedly()
+    return Outcome(scores, runner.drew or scores is None, time.perf_counter() - started, runner.forgiven)
+
+
+def unless_it_draws(stream: Stream, score: Callable[..., Scores], *arguments: Any) -> Scores | None:
+    """Score without the cost of seeding. Return None if a generator was used, which voids an exception too."""
+    before, stream.used = global_position(), False
+    with stream:
         try:
-            scores = runner.score(0) if task.repeats == 1 else _average(list(map(runner.score, range(task.repeats))))
+            scores = score(*arguments)
         except Exception:
-            if before is None or not runner.drew_since(before):
-                raise
-            scores = Scores(np.empty(0))  # an unseeded draw may have caused it, so the task is run again
-    drew = runner.drew or (before is not None and runner.drew_since(before))
-    return Outcome(scores, drew, time.perf_counter() - started, runner.forgiven)
+            if stream.used or before != global_position():
+                return None
+            raise
+    return None if stream.used or before != global_position() else scores
 
 
 def run_task_within(seconds: float, evaluator: SimpleIndividualEvaluator, task: Task, owns_globals: bool) -> Any:
@@ -98,8 +108,9 @@ class _Runner:
         self.drew = False
         self.forgiven: str | None = None
 
-    def drew_since(self, position: tuple[Any, ...]) -> bool:
-        return self.stream.used or position != global_position()
+    def score_repeatedly(self) -> Scores:
+        repeats = self.task.repeats
+        return self.score(0) if repeats == 1 else _average(list(map(self.score, range(repeats))))
 
     def score(self, repeat: int) -> Scores:
         task, evaluator = self.task, self.evaluator
@@ -143,7 +154,7 @@ class _Runner:
             return np.full(count, np.nan) if count else np.nan
         finally:
             if before is not None:
-                self.drew = self.drew_since(before)
+                self.drew = self.stream.used or before != global_position()
 
 
 def _average(rounds: list[Scores]) -> Scores:
