@@ -168,4 +168,4 @@ class Lane:
         # BLAS changes last bits with the batch, too seldom for a few repeats to show. Whole numbers have none.
         values = population.objectives
         repeatable = self.verdict.noisy is False and not (self.verdict.draws or population.details)
-        return repeatable and np.rint(values).tobytes() == values.tobytes()
+        return repeatable and not np.count_nonzero(np.rint(values) != values)

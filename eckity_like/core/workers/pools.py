@@ -120,7 +120,12 @@ class ThreadPool(Pool):
         self.evaluators, self.n_workers = evaluators, n_workers
         self._borrowed = executor is not None
         self._executor = executor or ThreadPoolExecutor(n_workers, "eckity_like")
-        self._limits = None if self.shares_with_caller else limit_threads(cores_per_worker(n_workers))
+        self._limits: Any = None
+        self._openmp: Any = None
+        if not self.shares_with_caller:
+            self._limits = limit_threads(cores_per_worker(n_workers))
+            self._openmp = ThreadpoolController().select(user_api="openmp")
+            self._openmp_threads = min((library["num_threads"] for library in self._openmp.info()), default=1)
 
     @override
     def close(self) -> None:
@@ -134,12 +139,17 @@ class ThreadPool(Pool):
     def _start(self, task: Task) -> Future[Any]:
         arguments, seconds = (self.evaluators[task.evaluator], task, self.n_workers == 1), self._allowance(task)
         if seconds is None:
-            return self._executor.submit(run_task, *arguments)
+            return self._executor.submit(run_task if self._openmp is None else self._run_limited, *arguments)
         return self._executor.submit(run_task_within, seconds, *arguments)
 
     @override
     def _read(self, future: Future[Any], task: Task) -> Outcome | Lost | None:
         return future.result() or Lost(timed_out=True)
+
+    def _run_limited(self, *arguments: Any) -> Outcome:
+        # BLAS has one limit for the process, but OpenMP one for each thread.
+        with self._openmp.limit(limits=self._openmp_threads):
+            return run_task(*arguments)
 
 
 class CompiledPool(ThreadPool):

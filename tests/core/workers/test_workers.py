@@ -167,7 +167,9 @@ def test_processes_share_the_cores_whatever_the_job_script_says(monkeypatch):
 
 
 @pytest.mark.parametrize(("cores", "before", "during"), [(2, 2, 1), (8, 1, 1)])
-def test_threads_lower_the_blas_threads_and_put_them_back(monkeypatch, cores, before, during):
+def test_threads_lower_the_blas_and_openmp_threads_and_put_them_back(monkeypatch, cores, before, during):
+    import sklearn.cluster  # noqa: F401  (it loads an OpenMP library)
+
     monkeypatch.setattr(pools, "usable_cores", lambda: cores)
     with threadpoolctl.threadpool_limits(before):
         history = search(most_blas_threads, max_workers=2, executor="thread", max_generation=0).evolve().history_
