@@ -82,8 +82,6 @@ class Algorithm(Results, Settings, ABC):
         The limit or the checker's class that ended the run, ``"stalled"``, or ``"finish"``.
     """
 
-    stop_reason_: str | None = None
-
     _own_events: ClassVar[tuple[str, ...]] = ("init", "after_generation", "evolution_finished")
     _candidates: Candidates | None = None
     _dispatcher: Dispatcher | None = None
@@ -117,11 +115,6 @@ class Algorithm(Results, Settings, ABC):
         return [self, *(part for sub in self.population.sub_populations for part in sub.components())]
 
     # What a user calls
-
-    @property
-    def finished(self) -> bool:
-        """Whether the run has stopped."""
-        return self.stop_reason_ is not None
 
     def evolve(self, resume: bool = False) -> Self:
         """Run until a limit or a termination checker says to stop, and return the algorithm.

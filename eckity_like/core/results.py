@@ -13,10 +13,17 @@ class NotRunError(ValueError, AttributeError):
 class Results:
     """The fitted attributes of an algorithm, read from its run on demand."""
 
+    stop_reason_: str | None = None
+
     _run: Run | None = None
     # If the run stopped within a generation: a copy of it that counts what was scored of that generation.
     _cut_run: Run | None = None
     _best_shown: tuple[Batch, Any] | None = None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the run has stopped."""
+        return self.stop_reason_ is not None
 
     @property
     def best_of_run_(self) -> Any:
