@@ -70,7 +70,8 @@ def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
 
     Users' text enters it only inside string literals. With ``named``, a DataFrame's columns are found by name.
     """
-    columns, steps = programs[0].primitives.columns, []
+    columns = programs[0].primitives.columns
+    steps: list[str] = []
     own: dict[str, str] = {}
 
     def call(symbol: Symbol, arguments: list[str]) -> str:

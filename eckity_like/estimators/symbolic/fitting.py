@@ -132,7 +132,7 @@ class Fitter:
             nudges = np.where(faint, 1e4 * nudges, nudges)
             if loss >= before * (1 - 1e-2 / len(y)) and not (faint.any() and step < 3):
                 break
-        fit = Fit(with_values(nodes, values), loss, free=free, covariance=curvature and curvature.covariance())
+        fit = Fit(with_values(nodes, values), loss, free=free, covariance=curvature.covariance() if curvature else None)
         leverage = curvature.leverage() if curvature and self.loss.is_squared else len(free) / len(y)
         return self._judged(fit, predictions - y, leverage)
 

@@ -120,7 +120,8 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         primitives = self._primitive_set()
         starts = [self._read(primitives, formula) for formula in self.initial_formulas or ()]
         seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
-        n_outputs, rows, chosen, evaluations = targets.shape[1], [], [], 0
+        n_outputs, chosen, evaluations = targets.shape[1], [], 0
+        rows: list[tuple[int, float, str]] = []
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.
         with progress_bar(self.progress, 0) as bar, threadpool_limits(1), np.errstate(all="ignore"):
             for output, target in enumerate(np.ascontiguousarray(targets.T)):

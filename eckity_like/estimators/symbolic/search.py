@@ -58,8 +58,9 @@ class Search:
         self._fitter = self._fitter_for(_SEARCH_ROWS)
         self._shortlist = Shortlist(self._fitter, settings.max_size, lambda: self._time_used() < 1)
         self._seen: set[Nodes] = set()
-        # The rounds since an exact fit, and a measure of the work done that does not depend on the clock.
-        self._exact_rounds = self._work = 0
+        self._is_single_precision = bool((self._fitter.y.astype(np.float32) == self._fitter.y).all())
+        # A measure of the work done that does not depend on the clock.
+        self._work = 0
 
     def run(self, starts: Sequence[Nodes]) -> tuple[list[Fit], int]:
         """Search from some formulas. Return the front of size against loss, and the chosen one's place in it."""
@@ -121,7 +122,6 @@ class Search:
         self._work += evaluations * (len(rows) + 200) * track.max_size
         length = self._shortlist.consider(fitter.scaled(nodes) for nodes in formulas if nodes not in self._seen)
         self._seen.update(formulas)
-        self._exact_rounds += self._shortlist.best.is_exact
         track.stalled = not length < track.length - 0.5 * math.log(2) * len(fitter.y)
         track.length = min(track.length, length)
 
@@ -169,9 +169,9 @@ class Search:
         return self._shortlist.best.unexplained < _CLEAN
 
     def _goes_on(self) -> bool:
-        # A fit that is exact only to float32's precision may be the limit of a formula not yet found.
+        # On finer data, a fit that is exact only to float32's precision may still be an approximation.
         best = self._shortlist.best
-        done = best.is_exact and (best.unexplained < 100 * ROUNDING or self._exact_rounds > 2)
+        done = best.is_exact and (best.unexplained < 100 * ROUNDING or self._is_single_precision)
         return not done and self.evaluations < self.settings.max_evaluations and self._time_used() < 1
 
     def _time_used(self) -> float:

@@ -75,7 +75,8 @@ def promising_columns(X: Array, y: Array, weights: Array) -> tuple[Array, list[i
     standard = _unit(X[:, varying] / np.abs(X[:, varying]).max(axis=0), roots)
     squares = _unit((standard / roots) ** 2, roots)
     left, rest = _unit(y[:, None], roots)[:, 0], standard.copy()
-    merit, taken = np.zeros(len(varying)), []
+    merit = np.zeros(len(varying))
+    taken: list[int] = []
     for _ in range(min(len(varying), 16, len(y) // 3)):
         if left @ left < 1e-20:
             break
