@@ -26,7 +26,8 @@ _CLEAN = 1e-3
 # Evaluations: for a view's first round, for the best view before any restart, and for a later round.
 _TRIAL, _FIRST_RUN, _ROUND = 4000, 50_000, 16_000
 # Restarts are held to sizes in this range, which shuts out long approximations of a short formula.
-_RESTART_SIZES = (13, 30)
+# Their rounds are in proportion to that size.
+_RESTART_SIZES, _ROUND_PER_NODE = (13, 38), 700
 
 
 @dataclass
@@ -99,7 +100,7 @@ class Search:
             size = min(int(self.rng.integers(*_RESTART_SIZES)), self.settings.max_size)
             challenger, before = Track(next(views), size), self._work
             while self._goes_on() and not challenger.stalled:
-                self._round(challenger, QUICK, _ROUND)
+                self._round(challenger, QUICK, _ROUND_PER_NODE * size)
             restarted += self._work - before
             if challenger.length < leader.length:
                 leader, challenger.max_size, challenger.stalled = challenger, self.settings.max_size, False
@@ -110,6 +111,9 @@ class Search:
         settings, fitter, best = self.settings, self._fitter, self._shortlist.best
         rows = self.rng.permutation(len(fitter.y))[: style.rows] if style.rows else np.arange(len(fitter.y))
         weights = settings.loss.reweighted(fitter.y, fitter.predict(best.nodes), fitter.weights, least=0.3)
+        if style is QUICK and not track.view.power_law:
+            # Without noise, small targets say as much about the formula as large ones.
+            weights = weights / (np.abs(fitter.y) / (np.median(np.abs(fitter.y)) or 1) + 1) ** 2
         seconds = settings.max_seconds * (1 - self._time_used())
         formulas, evaluations = track.evolve(
             fitter, rows, weights, style, self._report,

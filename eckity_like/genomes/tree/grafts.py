@@ -19,10 +19,11 @@ from eckity_like.programs.primitives import f_add, f_mul, f_neg
 # so that tuning starts from the parent's optimum and can only improve on it.
 _GRAFTS = {
     "a + 0 * x": 6, "a + 0 * (x * z)": 2, "a + 0 * (x / z)": 1, "a + 0 * u": 5, "a + 0 * (u * x)": 2,
-    "a + 0 * f(k * x)": 2, "a + 0 * f(x + k)": 1, "a + 0 * f(k * x + k)": 2, "a + 0 * f(u)": 1, "a + 0 * f(x - z)": 0.5,
+    "a + 0 * f(k * x)": 2, "a + 0 * f(x + k)": 1, "a + 0 * f(k * x + k)": 2, "a + 0 * f(u)": 1, "a + 0 * f(x - z)": 1.5,
     "a * (1 + 0 * x)": 2, "a * (1 + 0 * u)": 1, "a / (1 + 0 * x)": 1, "a / (1 + 0 * u)": 1, "a * x**0": 0.5,
     "a + 0": 3, "a * 1": 3, "a**1": 0.5, "f(a)": 2, "f(a * k)": 2, "f(a * k) + k": 1,
     "a * x": 4, "a / x": 4, "a * x / z": 1, "a + x": 1, "a - x": 1, "a * u": 1, "a / u": 0.5, "a + u": 1, "a * f(x)": 1,
+    "a * f(x - z)": 1, "a * (x + k)": 1, "a / (x + k)": 1, "a + f(x - z)": 1, "a - u": 1, "a + k * (x / z)": 0.5,
 }  # fmt: skip
 _SLOTS = ("a", "u", "x", "z", "k")
 _FIXED, _VARIABLE, _RANDOM = range(3)
