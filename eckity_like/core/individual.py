@@ -105,7 +105,7 @@ class Individual(Subclassable):
         """Forget the score, so that the individual is evaluated again."""
         fitness_of(self).set_not_evaluated()
 
-    def execute(self, *args: Any, **kwargs: Any) -> Any:
+    def execute(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run the solution. ``Algorithm.execute`` and ``predict`` call this on the best individual."""
         raise NotImplementedError(f"{type(self).__name__} must define execute() to be run.")
 

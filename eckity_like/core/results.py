@@ -77,7 +77,7 @@ class Results:
         """Whether any evaluator is treated as noisy."""
         return any(lane.verdict.noisy for lane in self._shown_run("noisy_").lanes)
 
-    def execute(self, *args: Any, **inputs: Any) -> Any:
+    def execute(self, /, *args: Any, **inputs: Any) -> Any:
         """Run the best individual: a tree on the inputs given, while a vector returns its list."""
         return self.best_of_run_.execute(*args, **inputs)
 

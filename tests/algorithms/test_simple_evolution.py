@@ -74,3 +74,8 @@ for creator in ek.GABitStringVectorCreator(5), ek.GAFloatVectorCreator(5), ek.GA
 print({"numba", "pandas", "sklearn", "scipy"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def test_execute_takes_an_input_called_self():
+    trees = ek.Subpopulation(lambda tree: tree.size(), ek.FullCreator((0, 0), terminal_set=["self"]), population_size=2)
+    assert ek.SimpleEvolution(trees, max_generation=0).evolve().execute(self=3) == 3

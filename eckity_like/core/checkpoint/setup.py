@@ -29,7 +29,8 @@ def describe(algorithm: Any, run: Run) -> dict[str, Any]:
         for name in ("creators", "pcr", "operators_sequence", "selection_methods"):
             given = getattr(sub, name)
             setup.update(_entries(prefix + name, [given] if isinstance(given, Parameterised) else given))
-        setup.update({prefix + name: _plain(value) for name, value in sub.batch.genomes.rules().items()})
+        for name, value in (sub.batch.genomes.rules() | sub.tuned_defaults()).items():
+            setup[prefix + name] = _plain(value)
     return setup
 
 

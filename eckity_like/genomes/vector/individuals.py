@@ -104,7 +104,7 @@ class Vector(Individual):
         return current_rng().uniform(low, high)
 
     @override
-    def execute(self, *args: Any, **kwargs: Any) -> Any:
+    def execute(self, /, *args: Any, **kwargs: Any) -> Any:
         """Return the list of genes."""
         return self.vector
 

@@ -349,3 +349,10 @@ print(algorithm.best_of_run_.note.text())
     assert run(name="Note", text="old").stdout == "old\n"
     assert run(name="Note", text="new").stdout == "new\n"
     assert "Define or import it before resuming" in run(name="Memo", text="new").stderr
+
+
+def test_a_tuned_default_is_part_of_the_set_up(path):
+    search(path, max_generation=1).evolve()
+    tuned = search(path).set_params(population__operators_sequence__0__probability=0.1)
+    with pytest.raises(ek.CheckpointError, match=r"probability was the default and is now 0\.1"):
+        tuned.evolve(resume=True)
