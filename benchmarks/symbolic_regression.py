@@ -60,13 +60,13 @@ def xgboost(X, y, X_test, seed):
 METHODS = {"eckity_like": ours, "Operon": operon, "XGBoost": xgboost}
 
 
-def splits(folder, half, seed, most_rows=np.inf):
+def splits(folder, half, seed, most_rows=np.inf, least_rows=0):
     index = pd.read_csv(folder / "index.tsv", sep="\t").query("task == 'regression'").sort_values("name")
     index = index[index.groupby("group").cumcount() % 2 == ["tuning", "held-out"].index(half)]
     for name, group in zip(index.name, index.group, strict=True):
         table = pd.read_csv(folder / name / f"{name}.tsv.gz", sep="\t")
         X, y = table.drop(columns="target").to_numpy(float), table.target.to_numpy(float)
-        if len(y) <= most_rows:
+        if least_rows <= len(y) <= most_rows:
             yield name, group, *train_test_split(X, y, test_size=0.25, random_state=seed)
 
 
@@ -76,13 +76,15 @@ if __name__ == "__main__":
     parser.add_argument("--half", choices=["tuning", "held-out"], default="held-out")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--most-rows", type=int, default=10**9, help="skip larger sets")
+    parser.add_argument("--least-rows", type=int, default=0, help="skip smaller sets")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if "eckity_like" in options.methods:  # so that no fit pays for compiling
         ek.SymbolicRegressor(max_evaluations=3000).fit(np.arange(1.0, 41).reshape(20, 2), np.arange(20) % 7 + 1)
     results = []
     header("Set", "Method", "Test R2", "Seconds", "Size")
-    for name, group, X, X_test, y, y_test in splits(options.folder, options.half, options.seed, options.most_rows):
+    sets = splits(options.folder, options.half, options.seed, options.most_rows, options.least_rows)
+    for name, group, X, X_test, y, y_test in sets:
         for method in options.methods:
             predictions, seconds, size = METHODS[method](X, y, X_test, options.seed)
             score = float(r2_score(y_test, predictions)) if np.isfinite(predictions).all() else -np.inf

@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import Any
 
@@ -13,6 +14,12 @@ _IMMUTABLE = frozenset(
     | {np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, np.bool_, np.str_}
 )
 _all_immutable = _IMMUTABLE.issuperset
+
+
+@lru_cache(maxsize=256)
+def is_plain_class(cls: Any) -> bool:
+    """Tell whether instances are just their ``__dict__``, and leave copying to others."""
+    return cls.__new__ is object.__new__ and not hasattr(cls, "__slots__") and not hasattr(cls, "__deepcopy__")
 
 
 def copy_value(value: Any, memo: dict[int, Any]) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.copying import copy_value, same_value, state_bytes
+from eckity_like.core.copying import copy_value, is_plain_class, same_value, state_bytes
 from eckity_like.core.individual import BOOKKEEPING, Individual
 
 
@@ -148,16 +148,23 @@ def _genome_state(individual: Individual) -> Any:
 def _same_individual(one: Individual, other: Individual) -> bool:
     if one is other or type(one) is not type(other):
         return one is other
-    # Most that are compared do differ, and a flat list usually shows it at once.
-    theirs = other.__dict__
-    for name, value in one.__dict__.items():
-        if type(value) is list and value and type(value[0]) in (int, float):
-            try:
-                if value != theirs.get(name):
-                    return False
-            except ValueError:  # an array has no single truth value
-                break
-    return same_value(_genome_state(one), _genome_state(other))
+    if not is_plain_class(type(one)):
+        return same_value(_genome_state(one), _genome_state(other))
+    mine, theirs = one.__dict__, other.__dict__
+    for name, value in mine.items():
+        if name not in BOOKKEEPING and not (name in theirs and _same_attribute(value, theirs[name])):
+            return False
+    return theirs.keys() - mine.keys() <= BOOKKEEPING
+
+
+def _same_attribute(value: Any, other: Any) -> bool:
+    # A list of numbers, which most genomes are, needs no walk.
+    if type(value) is list is type(other) and value and type(value[0]) in (int, float):
+        try:
+            return value == other
+        except ValueError:  # it holds an array too, which has no single truth value
+            pass
+    return value is other or same_value(value, other)
 
 
 class ObjectGenomes(Genomes):

@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable
 from typing import Any, Self
 
-from eckity_like.core.copying import copy_value
+from eckity_like.core.copying import copy_value, is_plain_class
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.ordering import beats
 from eckity_like.core.subclassing import Subclassable
@@ -67,7 +67,7 @@ class Individual(Subclassable):
     def clone(self) -> Self:
         """Return a copy that shares nothing mutable with this individual, fitness included."""
         cls = type(self)
-        if hasattr(cls, "__deepcopy__") or hasattr(cls, "__slots__") or cls.__new__ is not object.__new__:
+        if not is_plain_class(cls):
             twin = copy.deepcopy(self)
             vars(twin).pop("id", None)
             return twin
