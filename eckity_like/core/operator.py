@@ -18,7 +18,6 @@ from eckity_like.core.component import (
     require_hook,
     runs_user_code,
 )
-from eckity_like.core.copying import is_plain_class
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 
@@ -191,7 +190,7 @@ def _moved_into(originals: Sequence[Individual], trial: list[Individual], result
     """Make a successful try on copies look like an edit in place, for callers that ignore the result."""
     if result is not trial or list(map(type, trial)) != list(map(type, originals)):
         return result
-    if not all(map(is_plain_class, map(type, trial))):
+    if any(hasattr(kind, "__slots__") or kind.__new__ is not object.__new__ for kind in map(type, trial)):
         return result
     for original, edited in zip(originals, trial, strict=True):
         original.__dict__ = edited.__dict__
