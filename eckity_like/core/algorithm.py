@@ -15,12 +15,13 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Candidates
 from eckity_like.core.checkpoint.keeper import Keeper
 from eckity_like.core.checks import list_of, refuse
-from eckity_like.core.component import Component, forget_hooks, runs_user_code
+from eckity_like.core.component import Component, any_reassigned, forget_hooks, public_attributes, runs_user_code
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
 from eckity_like.core.options import FIXED_FOR_A_RUN, check_options
 from eckity_like.core.progress import Bar, progress_bar
+from eckity_like.core.rescoring import rescore_best
 from eckity_like.core.results import Results
 from eckity_like.core.run import Run
 from eckity_like.core.selection import SelectionMethod
@@ -160,6 +161,7 @@ class Algorithm(Results, Settings, ABC):
             self.stop_reason_ = self._cut_run = self._candidates = None
             self._had_user_code = self._has_user_code()
             if run.generation >= 0:
+                self._notice_changed_evaluators(run)
                 with self._phase("resume", True):
                     self._decide_whether_to_stop(run)
             elif run.tally.evaluations and (self._seconds() >= self._limits.seconds or not self.ask()):
@@ -179,6 +181,8 @@ class Algorithm(Results, Settings, ABC):
         assert self._run is not None
         if self._candidates is None:
             foreign = self._involves_user_code()
+            if foreign or not self._evolving:
+                self._notice_changed_evaluators(self._run)
             with self._borrow_globals(foreign), self._phase("propose", foreign), uninterrupted:
                 self._run.open_generation(self.propose)
                 self._candidates = Candidates(self._run.requests(self._limits.evaluations, self.repeats))
@@ -233,6 +237,8 @@ class Algorithm(Results, Settings, ABC):
         if not self._open or self._run is None:
             return
         self.stop_reason_ = self.stop_reason_ or "finish"
+        if self._candidates is not None and not self._candidates.answered:
+            self._candidates.take_back_edits()
         self._cut_run = self._run.cut_short()
         self._release()
         shown = self._cut_run or self._run
@@ -289,6 +295,16 @@ class Algorithm(Results, Settings, ABC):
         assert self._keeper is not None
         keeper.take_over(self._keeper, self, run)
         return run
+
+    def _notice_changed_evaluators(self, run: Run) -> None:
+        """Have a population scored afresh if its evaluator was assigned to, and now scores differently."""
+        for index, lane in enumerate(run.lanes):
+            if any_reassigned(lane.evaluator, lane.attributes):
+                with self._borrow_globals():
+                    if rescore_best(index, lane, self._dispatch(run).score):
+                        lane.forget_scores()
+                        run.outdated = True
+                lane.attributes = public_attributes(lane.evaluator)
 
     def _dispatch(self, run: Run) -> Dispatcher:
         if self._dispatcher is None:

@@ -1,5 +1,6 @@
 """The individuals that an algorithm asks to have scored."""
 
+import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -88,6 +89,7 @@ class Candidates(Sequence[Any]):
     @property
     def matrix(self) -> Array:
         """For vectors, the genes as a read-only matrix with one row per individual."""
+        self.take_back_edits()
         requests = [request for request in self.requests if len(request.rows)] or self.requests[:1]
         parts = [request.genomes(request.rows).for_batch_function() for request in requests]
         if not all(isinstance(part, np.ndarray) and part.shape[1:] == parts[0].shape[1:] for part in parts):
@@ -104,7 +106,7 @@ class Candidates(Sequence[Any]):
         except TypeError:
             raise ValueError(
                 f"tell() needs {len(self)} fitness values, one for each candidate of the last ask(): "
-                "numbers or Evaluation objects."
+                f"numbers, with NaN for a failure, or Evaluation objects. It was given {reprlib.repr(fitness)}."
             ) from None
         for request, own in self._shares():
             part = Scores(scores.objectives[own], {name: values[own] for name, values in scores.details.items()})

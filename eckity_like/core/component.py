@@ -122,6 +122,17 @@ def bad_result(component: object, hook: str, wanted: str, got: str) -> TypeError
     return TypeError(f"{type(component).__name__}.{hook}() must return {wanted}, but returned {got}.")
 
 
+def public_attributes(component: object) -> dict[str, Any]:
+    """Return what users may assign to, for `any_reassigned` to compare later."""
+    return {name: value for name, value in getattr(component, "__dict__", {}).items() if name[0] != "_"}
+
+
+def any_reassigned(component: object, before: dict[str, Any]) -> bool:
+    """Tell whether a public attribute has been assigned since ``before`` was taken."""
+    now = public_attributes(component)
+    return now.keys() != before.keys() or any(value is not before[name] for name, value in now.items())
+
+
 def runs_user_code(component: Component) -> bool:
     """Tell whether a component is a user's, or holds a user's function or class."""
     return not (is_ours(type(component)) and all(map(is_ours, filter(callable, component.__dict__.values()))))

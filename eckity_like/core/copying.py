@@ -3,9 +3,11 @@
 import copy
 import io
 import pickle
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -14,12 +16,20 @@ _IMMUTABLE = frozenset(
     | {np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, np.bool_, np.str_}
 )
 _all_immutable = _IMMUTABLE.issuperset
+_choice_types: WeakSet[type] = WeakSet()
 
 
-@lru_cache(maxsize=256)
-def is_plain_class(cls: Any) -> bool:
-    """Tell whether instances are just their ``__dict__``, and leave copying to others."""
+def keep_identity(choices: Iterable[Any]) -> None:
+    """Never copy instances of the classes of ``choices``: a copy would no longer equal the user's own."""
+    _choice_types.update(map(type, choices))
+
+
+def _is_plain_class(cls: Any) -> bool:
     return cls.__new__ is object.__new__ and not hasattr(cls, "__slots__") and not hasattr(cls, "__deepcopy__")
+
+
+# Whether a class's instances are just their __dict__, and leave copying to others.
+is_plain_class: Callable[[type], bool] = lru_cache(maxsize=256)(_is_plain_class)
 
 
 def copy_value(value: Any, memo: dict[int, Any]) -> Any:
@@ -42,7 +52,7 @@ def copy_value(value: Any, memo: dict[int, Any]) -> Any:
     elif (kind is set and _all_immutable(map(type, value))) or (kind is np.ndarray and value.dtype != object):
         twin = memo[id(value)] = value.copy()
     else:
-        twin = copy.deepcopy(value, memo)
+        twin = value if kind in _choice_types else copy.deepcopy(value, memo)
     return twin
 
 
@@ -54,7 +64,7 @@ def same_value(first: Any, second: Any) -> bool:
         if one is other or (id(one), id(other)) in seen:
             continue
         kind = type(one)
-        if kind is not type(other):
+        if kind is not type(other) or kind in _choice_types:
             return False
         seen.add((id(one), id(other)))
         if kind in _IMMUTABLE or kind is set:
@@ -66,7 +76,7 @@ def same_value(first: Any, second: Any) -> bool:
             elif same:
                 pending.extend(zip(one, other, strict=True))
         elif kind is dict:
-            same = one.keys() == other.keys()
+            same = list(one) == list(other)  # the order may be the genome
             pending.extend((item, other.get(key)) for key, item in one.items())
         elif kind.__new__ is object.__new__ and hasattr(one, "__dict__") and not hasattr(kind, "__slots__"):
             same = True
@@ -91,7 +101,7 @@ class _NamingPickler(pickle.Pickler):
             # Two lambdas or closures may share a name and still differ.
             nameless = isinstance(obj, FunctionType) and "<" in obj.__qualname__
             return str, (f"{obj.__qualname__} {id(obj) if nameless else ''}",)
-        return NotImplemented
+        return (str, (f"choice {id(obj)}",)) if type(obj) in _choice_types else NotImplemented
 
 
 def _same_pickle(first: Any, second: Any) -> bool:

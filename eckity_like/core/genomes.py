@@ -22,6 +22,8 @@ class Genomes(Sequence[Any]):
 
     # Whether running these genomes runs code that a user wrote.
     calls_user_code = False
+    # Users' own objects that genes choose among, and that must stay those very objects.
+    choices: tuple[Any, ...] = ()
 
     @abstractmethod
     def to_arrays(self) -> dict[str, Array]:
@@ -108,7 +110,7 @@ class Genomes(Sequence[Any]):
 
     def constant_parts(self) -> list[Any]:
         """Return objects that every batch of a run refers to, which workers need only once."""
-        return []
+        return [self.choices, *self.choices] if self.choices else []
 
     def fingerprints(self) -> Array:
         """Return 16 bytes for each row, equal only for equal genomes."""

@@ -11,7 +11,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
-from eckity_like.core.component import Component, runs_user_code
+from eckity_like.core.component import Component, public_attributes, runs_user_code
 from eckity_like.core.noise import N_REPEATS, Verdict, rows_to_repeat
 from eckity_like.core.subpopulation import Subpopulation
 
@@ -49,6 +49,7 @@ class Lane:
 
     def __post_init__(self) -> None:
         self.evaluator = evaluator = self.subpopulation.evaluator
+        self.attributes = public_attributes(evaluator)
         self._ticket = _tickets[self.subpopulation] = uuid.uuid4()
         self.in_batches: bool = getattr(evaluator, "works_in_batches", False)
         self.rows_per_call: int | None = getattr(evaluator, "rows_per_call", None)
@@ -78,7 +79,19 @@ class Lane:
         """Name what has been replaced behind the run's back, if anything has."""
         if _tickets.get(self.subpopulation, self._ticket) != self._ticket:
             return "population (another algorithm has run it since)"
+        if self.subpopulation.get_params(deep=False)["higher_is_better"] not in (
+            None,
+            self.subpopulation.batch.higher_is_better,
+        ):
+            return "higher_is_better"
         return None if self.subpopulation.evaluator is self.evaluator else "evaluator"
+
+    def forget_scores(self) -> None:
+        """Drop every score, as the evaluator has become another."""
+        population = self.subpopulation.batch
+        self.subpopulation.batch = Batch(population.genomes, population.higher_is_better, population.fitness_type)
+        self.cache = self.cache and FitnessCache(self.cache.capacity)
+        self.pending = self.repeats = None
 
     def open(self, batch: Batch, population: Batch, bred: bool) -> None:
         """Take ``batch`` as the next to be scored, after the current ``population``."""
@@ -129,6 +142,7 @@ class Lane:
     def close(self) -> Batch:
         """Return the fully scored pending batch."""
         assert self.pending is not None
+        self.attributes = public_attributes(self.evaluator)
         if self.repeats is not None:
             self.verdict.judge(self.subpopulation.batch, self.repeats)
         if self.cache is not None and self.unseen is not None and self.fingerprints is not None:

@@ -26,6 +26,8 @@ class Run:
         one, or one that a user has edited.
     reported : bool
         Whether the termination checkers have passed the last finished generation.
+    outdated : bool
+        Whether the evaluator has changed since ``best`` was scored.
     best : Batch or None
         The best individual so far, as a batch of one, from the subpopulation ``best_index``.
     """
@@ -35,6 +37,7 @@ class Run:
     generation: int = -1
     bred: bool = False
     reported: bool = False
+    outdated: bool = False
     idle_generations: int = 0
     seconds: float = 0.0
     ever_finite: bool = False
@@ -112,8 +115,8 @@ class Run:
 
     def _observe(self, batches: Sequence[Batch]) -> None:
         """Update the best of the run from scored batches, one per subpopulation."""
-        if self.lanes[self.best_index].verdict.noisy:
-            self.best = None  # an old score may have been luck
+        if self.outdated or self.lanes[self.best_index].verdict.noisy:
+            self.best, self.outdated = None, False  # its score is another evaluator's, or may have been luck
         for index, batch in enumerate(batches):
             if batch.higher_is_better != batches[0].higher_is_better or not len(batch):
                 continue

@@ -32,6 +32,8 @@ def seed_from(random_state: Any) -> int:
 
 class _Wrapper(BaseEstimator):
     _evaluator_type: type[SupervisedEvaluator]
+    # The training columns' labels, of any kind: scikit-learn keeps only those that are text.
+    _labels: list[Any]
 
     def __init__(self, algorithm: Algorithm | None = None, random_state: Any = None) -> None:
         self.algorithm = algorithm
@@ -61,9 +63,11 @@ class _Wrapper(BaseEstimator):
         best = algorithm.evolve().best_of_run_
         if not np.isfinite(best.get_pure_fitness()):
             raise ValueError("No individual had a finite fitness on this data. Check the evaluator and function_set.")
-        for evaluator in evaluators:
-            if isinstance(evaluator, SupervisedEvaluator):
-                evaluator.forget_data()  # a pickled model should not carry its training data
+        for lane in algorithm._run.lanes if algorithm._run else ():
+            if isinstance(lane.evaluator, SupervisedEvaluator):
+                # A pickled model should not carry its training data.
+                lane.evaluator.forget_data()
+                lane.attributes.clear()
         self.algorithm_ = algorithm
 
     def _hand_data(self, evaluator: Any, X: Array, y: Array, weights: Array) -> None:
@@ -82,8 +86,7 @@ class _Wrapper(BaseEstimator):
         else:
             rows = np.arange(len(y)).repeat(weights.astype(int))
             evaluator.set_context((X[rows], y[rows]))
-        names = getattr(self, "feature_names_in_", None)
-        evaluator.feature_names = list(range(X.shape[1])) if names is None else names.tolist()
+        evaluator.feature_names = self._labels or list(range(X.shape[1]))
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "algorithm_")
@@ -122,6 +125,7 @@ class SKRegressor(RegressorMixin, _Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Run a copy of the algorithm on the data."""
+        self._labels = list(getattr(X, "columns", ()))
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         self._evolve(X, y.astype(float), checked_weights(sample_weight, len(y)))
         return self
@@ -157,6 +161,7 @@ class SKClassifier(ClassifierMixin, _Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Run a copy of the algorithm on the data."""
+        self._labels = list(getattr(X, "columns", ()))
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))

@@ -10,7 +10,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array, read_only
-from eckity_like.core.checks import check_callable
+from eckity_like.core.checks import check_callable, refuse
 from eckity_like.core.component import bad_result
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
@@ -93,6 +93,8 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
     @override
     def start_run(self) -> None:
         super().start_run()
+        if hasattr(self.metric, "_score_func"):  # a scorer, which takes an estimator
+            refuse(self, "metric", "a function of (y, predictions), such as r2_score", self.metric)
         check_callable(self, "metric")
         self._prepare()
 

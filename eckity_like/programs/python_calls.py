@@ -68,6 +68,7 @@ def _call(symbol: Symbol, arguments: list[Any]) -> Any:
         except (TypeError, ValueError, IndexError) as error:
             failure = error
             continue
+        result = np.asarray(result) if isinstance(result, _Truths) else result
         result = result[()] if isinstance(result, np.ndarray) and not result.ndim else result
         if result is not NotImplemented and not (per_row and np.isscalar(result)):
             return result
@@ -80,7 +81,27 @@ def _like_a_column(value: Any, kind: Any) -> Any:
     """Make a Python number divide by zero, overflow and invert the way that a column does."""
     if type(value) is float or (type(value) is int and kind in (None, float)):
         return np.float64(value)
-    return np.bool_(value) if kind is bool and type(value) in (bool, int) else value
+    is_truth = type(value) is bool or getattr(value, "dtype", None) == np.bool_ or (kind is bool and type(value) is int)
+    return np.asarray(value, bool).view(_Truths) if is_truth and kind in NUMBER_TYPES and np.ndim(value) < 2 else value
+
+
+class _Truths(np.ndarray):
+    """Truth values that mask and invert as NumPy's do, and count as Python's do: in NumPy, True + True is True."""
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
+        if "out" in options:
+            raise ValueError("These truth values are read-only.")
+        counts = ufunc.__name__ not in _ON_TRUTHS and not ufunc.__name__.startswith("logical_")
+        plain = [np.asarray(x, np.int64 if counts else bool) if isinstance(x, _Truths) else x for x in inputs]
+        result = getattr(ufunc, method)(*plain, **options)
+        return np.asarray(result).view(_Truths) if getattr(result, "dtype", None) == np.bool_ else result
+
+
+_ON_TRUTHS = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert", "multiply", "maximum", "minimum"}
+
+
+def _as_python(value: Any) -> Any:
+    return value.tolist() if isinstance(value, _Truths) else value
 
 
 def _as_given(symbol: Symbol, arguments: Sequence[Any], columns: list[bool]) -> Any:
@@ -91,10 +112,14 @@ def _on_own_arrays(symbol: Symbol, arguments: Sequence[Any], columns: list[bool]
     """Serve code that stacks, masks or edits its arguments, and so needs even a constant as a column."""
     if not (arguments and all(kind in NUMBER_TYPES for kind in (*symbol.takes, symbol.returns))):
         return NotImplemented
-    if not all(is_column or is_number(a) for a, is_column in zip(arguments, columns, strict=True)):
+    if not all(
+        is_column or is_number(a) or isinstance(a, _Truths) for a, is_column in zip(arguments, columns, strict=True)
+    ):
         return NotImplemented
     count = len(arguments[columns.index(True)]) if any(columns) else 1
-    result = symbol.value(*[np.full(count, a) for a in arguments])
+    result = symbol.value(
+        *[np.full(count, a).view(type(a) if isinstance(a, _Truths) else np.ndarray) for a in arguments]
+    )
     return NotImplemented if np.shape(result) != (count,) else result if any(columns) else result[0]
 
 
@@ -107,7 +132,7 @@ def _on_integers(symbol: Symbol, arguments: Sequence[Any], columns: list[bool]) 
 def _row_by_row(symbol: Symbol, arguments: Sequence[Any], columns: list[bool]) -> Any:
     """Serve code that refuses a column, such as ``math.sin(x)`` or ``if x > 0``."""
     if not any(columns):
-        return _as_given(symbol, arguments, columns)
+        return symbol.value(*map(_as_python, arguments))
     try:
         return _each_row(symbol.value, arguments, columns)
     except TypeError:
@@ -122,7 +147,7 @@ _WAYS = (_as_given, _on_own_arrays, _on_integers, _row_by_row)
 
 
 def _each_row(function: Callable[..., Any], arguments: Sequence[Any], columns: list[bool]) -> Array:
-    count = len(arguments[columns.index(True)])
+    count, arguments = len(arguments[columns.index(True)]), list(map(_as_python, arguments))
     return np.array(
         list(map(function, *(a if is_column else [a] * count for a, is_column in zip(arguments, columns, strict=True))))
     )

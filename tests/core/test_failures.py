@@ -55,7 +55,7 @@ def test_on_error_worst_ranks_the_culprits_last_and_counts_them(workers, in_batc
     with pytest.warns(UserWarning, match="(?s)ranked last.*ValueError: too low") as warned:
         algorithm = search(evaluator, on_error="worst", **workers).evolve()
     as_nan = search(lambda one: np.nan if one.vector[0] < 3 else sum(one.vector)).evolve()
-    assert len(warned) == 1
+    assert sum("ranked last" in str(warning.message) for warning in warned) == 1
     assert algorithm.history_.equals(as_nan.history_) and algorithm.history_.n_failed[0] > 0
     assert algorithm.best_of_run_.vector == [3, 0, 0, 0]
 

@@ -165,3 +165,9 @@ def test_a_users_evaluator_classifies_by_the_sign_of_the_output():
 def test_an_unfit_algorithm_is_refused(algorithm, complaint):
     with pytest.raises((TypeError, ValueError), match=complaint):
         ek.SKRegressor(algorithm).fit(X, Y)
+
+
+def test_the_fitted_algorithm_knows_integer_column_labels():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=[2, 0, 1])
+    model = ek.SKRegressor(random_state=0).set_params(algorithm__max_generation=3).fit(frame, frame[2] * frame[1])
+    assert np.array_equal(model.algorithm_.execute(frame), model.predict(frame))

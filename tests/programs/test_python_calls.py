@@ -139,3 +139,32 @@ def test_truth_values_invert_as_truth_values(a):
 def test_a_bad_set_is_refused(arguments, complaint):
     with pytest.raises(ValueError, match=complaint):
         ek.HalfCreator(**{"terminal_set": ["x"], **arguments}).create_batch(1)
+
+
+def test_truth_values_count_as_numbers_and_still_invert():
+    def majority(a: bool, b: bool, c: bool) -> bool:
+        return a + b + c >= 2
+
+    def neither(a: bool, b: bool) -> bool:
+        return ~(a | b)
+
+    def looked_up(a: bool, b: bool) -> bool:
+        return {0: False, 1: True, 2: False}[a + b] and {True: True, False: True}[a]
+
+    p, q = np.array([True, True, False, False]), np.array([True, False, True, False])
+    for formula, expected in {"majority(p, p, q)": p, "neither(p, q)": ~p & ~q, "looked_up(p, q)": p ^ q}.items():
+        tree = ek.Tree.parse(formula, [majority, neither, looked_up], {"p": bool, "q": bool}, bool)
+        assert tree.execute(p=p, q=q).tolist() == expected.tolist()
+        assert [tree.execute(p=a, q=b) for a, b in zip(p.tolist(), q.tolist(), strict=True)] == expected.tolist()
+
+
+def test_untyped_comparisons_add_and_subtract():
+    def above(a, b):
+        return a > b
+
+    def blend(a, b, c):
+        return a + b - c
+
+    tree = ek.Tree.parse("blend(above(x, 0), above(x, 1), above(x, 2))", [above, blend])
+    assert tree.execute(x=np.array([-1, 0.5, 1.5, 3])).tolist() == [0, 1, 2, 1]
+    assert tree.execute(x=1.5) == 2

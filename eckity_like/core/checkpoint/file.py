@@ -21,15 +21,15 @@ class CheckpointError(ValueError):
     """Raised when a checkpoint cannot be used, or would be overwritten."""
 
 
-def write(path: Path, state: dict[str, Any], classes: Sequence[type]) -> None:
+def write(path: Path, state: dict[str, Any], known: Sequence[Any]) -> None:
     """Replace the file at ``path`` in one step, so that a crash or a full disk leaves the old one whole.
 
     Parameters
     ----------
     state : dict
         What JSON holds, with arrays anywhere in it. Only arrays of dtype object are pickled.
-    classes : sequence of type
-        The run's classes of individual. They are stored as their place in this list.
+    known : sequence
+        Classes and objects that a run which resumes makes for itself. They are stored as their place in this list.
     """
     partial = partial_path(path)
     try:
@@ -44,7 +44,7 @@ def write(path: Path, state: dict[str, Any], classes: Sequence[type]) -> None:
                     name = f"{len(archive.namelist())}.{'pickle' if value.dtype == object else 'npy'}"
                     with archive.open(name, "w", force_zip64=True) as member:
                         if value.dtype == object:
-                            _dump_objects((value.shape, value.ravel().tolist()), member, classes)
+                            _dump_objects((value.shape, value.ravel().tolist()), member, known)
                         else:
                             np.save(member, value, allow_pickle=False)
                     return {"$array": name}
@@ -97,8 +97,8 @@ class Saved:
                 "Upgrade eckity_like."
             )
 
-    def state(self, classes: Sequence[type]) -> dict[str, Any]:
-        """Return what was given to `write`, with individuals of the current run's ``classes``."""
+    def state(self, known: Sequence[Any]) -> dict[str, Any]:
+        """Return what was given to `write`, with the current run's ``known`` classes and objects."""
 
         def load(entry: dict[str, Any]) -> Any:
             if "$array" not in entry:
@@ -107,7 +107,7 @@ class Saved:
             if entry["$array"].endswith(".npy"):
                 return np.load(member, allow_pickle=False)
             try:
-                shape, items = _Unpickler(member, classes).load()
+                shape, items = _Unpickler(member, known).load()
             except (ImportError, AttributeError) as error:
                 raise CheckpointError(
                     f"The saved individuals refer to something that is not defined here: {error}. "
@@ -119,10 +119,10 @@ class Saved:
         return state
 
 
-def _dump_objects(value: Any, file: Any, classes: Sequence[type]) -> None:
+def _dump_objects(value: Any, file: Any, known: Sequence[Any]) -> None:
     import cloudpickle
 
-    numbers = {id(cls): number for number, cls in enumerate(classes)}
+    numbers = {id(thing): number for number, thing in enumerate(known)}
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, obj: Any) -> int | None:
@@ -142,9 +142,9 @@ def _dump_objects(value: Any, file: Any, classes: Sequence[type]) -> None:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, classes: Sequence[type]) -> None:
+    def __init__(self, file: io.BytesIO, known: Sequence[Any]) -> None:
         super().__init__(file)
-        self.classes = classes
+        self.known = known
 
     def persistent_load(self, pid: Any) -> Any:
-        return self.classes[pid]
+        return self.known[pid]

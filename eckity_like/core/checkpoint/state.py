@@ -15,7 +15,17 @@ from eckity_like.core.options import RunOptions
 from eckity_like.core.parameters import Parameterised
 from eckity_like.core.run import Run
 
-_PLAIN = ("seed", "generation", "bred", "reported", "idle_generations", "seconds", "ever_finite", "best_index")
+_PLAIN = (
+    "seed",
+    "generation",
+    "bred",
+    "reported",
+    "outdated",
+    "idle_generations",
+    "seconds",
+    "ever_finite",
+    "best_index",
+)
 _LANE_ARRAYS = ("unseen", "fingerprints", "starts", "torn")
 
 
@@ -67,7 +77,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
 
 def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> None:
     """Put a captured state into a run that has just been set up in the same way."""
-    vars(run).update({name: state["run"][name] for name in _PLAIN})
+    vars(run).update({name: state["run"][name] for name in _PLAIN if name in state["run"]})
     run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
     run.history = History(state["history"])
     run.best = _to_batch(state["best"], run.lanes[run.best_index].subpopulation.batch)

@@ -10,6 +10,7 @@ from typing import Any
 from overrides import override
 from threadpoolctl import ThreadpoolController
 
+from eckity_like.core.component import any_reassigned, public_attributes
 from eckity_like.core.genomes import Genomes
 from eckity_like.core.workers import shipping
 from eckity_like.core.workers.tasks import Outcome, Task, run_task, run_task_within
@@ -172,8 +173,7 @@ class RemotePool(Pool):
     @override
     def refresh(self) -> None:
         # A callback that assigns to an evaluator must have the effect that it has without workers.
-        now = self._attributes()
-        if now.keys() != self._packed.keys() or any(value is not self._packed[key] for key, value in now.items()):
+        if any(map(any_reassigned, self._evaluators, self._packed)):
             shipping.drop_cargo(self._cargo.token)
             self._pack()
 
@@ -184,15 +184,7 @@ class RemotePool(Pool):
 
     def _pack(self) -> None:
         self._cargo, self._cargo_bytes = shipping.load_cargo(self._evaluators, self._samples)
-        self._packed = self._attributes()
-
-    def _attributes(self) -> dict[tuple[int, str], Any]:
-        return {
-            (index, name): value
-            for index, evaluator in enumerate(self._evaluators)
-            for name, value in vars(evaluator).items()
-            if not name.startswith("_")
-        }
+        self._packed = list(map(public_attributes, self._evaluators))
 
 
 class ExecutorPool(RemotePool):

@@ -1,6 +1,7 @@
 """Creators of vectors."""
 
 import reprlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from overrides import override
 
 from eckity_like.core.checks import check_callable, check_integer, refuse
 from eckity_like.core.component import bad_result, check_parameters, chosen_hook
+from eckity_like.core.copying import keep_identity
 from eckity_like.core.creator import Creator
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
@@ -103,12 +105,15 @@ class GAVectorCreator(Creator):
             self.create_vector(vector)
         if not any(len(vector.vector) for vector in vectors):
             raise bad_result(self, "create_vector", "after filling individual.vector", "with it empty")
+        choices = _choices_among(vectors) if self._has_gene_creator() else ()
+        keep_identity(choices)
         genomes = pack(vectors)
         if self.bounds is None and not isinstance(vectors[0], BitStringVector) and genomes.first_invalid():
             self._unbounded = True
             for vector in vectors:
                 vector.bounds = None
-            return pack(vectors)
+            genomes = pack(vectors)
+        genomes.choices = choices
         return genomes
 
     @override
@@ -263,3 +268,14 @@ class GAPermutationCreator(GAVectorCreator):
     @override
     def create_vector(self, individual: Any) -> None:
         individual.set_vector(self._random_genes(1)[0])
+
+
+def _choices_among(vectors: Sequence[Vector]) -> tuple[Any, ...]:
+    """Return the genes that equal only themselves, of the classes of which one object was drawn twice.
+
+    Those are the user's own objects, such as the nurses of a roster, and not parts of one genome.
+    """
+    genes = [gene for vector in vectors for gene in vector.vector if type(gene).__eq__ is object.__eq__]
+    counts = Counter(map(id, genes))
+    drawn_twice = {type(gene) for gene in genes if counts[id(gene)] > 1 and gene is not None}
+    return tuple({id(gene): gene for gene in genes if type(gene) in drawn_twice}.values())

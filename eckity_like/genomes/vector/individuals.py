@@ -105,8 +105,8 @@ class Vector(Individual):
 
     @override
     def execute(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Return the list of genes."""
-        return self.vector
+        """Return the genes, as a new list."""
+        return list(self.vector)
 
     @override
     def show(self) -> None:

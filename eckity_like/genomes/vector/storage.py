@@ -10,7 +10,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array, read_only
-from eckity_like.core.copying import copy_value, same_value, state_bytes
+from eckity_like.core.copying import copy_value, keep_identity, same_value, state_bytes
 from eckity_like.core.genomes import ArrayGenomes, Genomes, ObjectGenomes, storage_for
 from eckity_like.core.individual import Individual
 from eckity_like.core.subclassing import is_ours
@@ -196,6 +196,7 @@ class VectorGenomes(ArrayGenomes):
     def _states(self) -> Iterator[dict[str, Any]]:
         rows, bounds, length = self._rows(), self.bounds, self.length
         if self.genes.dtype == object:
+            keep_identity(self.choices)  # a worker has not seen them created
             rows = (copy_value(row, {}) for row in rows)
         return ({"vector": row, "bounds": bounds, "length": length} for row in rows)
 

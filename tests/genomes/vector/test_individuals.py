@@ -6,7 +6,8 @@ import eckity_like as ek
 
 def test_accessors():
     vector = ek.IntVector(ek.SimpleFitness(), 4, (0, 9), np.arange(4))
-    assert vector.get_vector() is vector.vector is vector.execute()
+    assert vector.get_vector() is vector.vector
+    assert vector.execute() == vector.vector
     assert type(vector.cell_value(1)) is int
     assert vector.replace_vector_part([7, 8], 1) == [1, 2]
     vector.set_cell_value(0, 5)
