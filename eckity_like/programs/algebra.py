@@ -21,6 +21,7 @@ _Product: TypeAlias = tuple[tuple[Nodes, float], ...]
 _Sum: TypeAlias = dict[_Product, float]
 
 ADD, SUB, MUL, DIV, POW = ((f, 2) for f in (p.f_add, p.f_sub, p.f_mul, p.f_plain_div, p.f_pow))
+_MOST_FACTORS = 500
 _POWERS = {p.f_square: 2.0, p.f_plain_sqrt: 0.5, p.f_plain_inv: -1.0}
 
 
@@ -73,18 +74,27 @@ def simplify(nodes: Nodes, allowed: Collection[Any], positive: Collection[str] =
     """
     algebra = _Algebra(allowed, positive)
     stack: list[_Sum] = []
-    for node in nodes:
-        if type(node) is tuple:
-            first = len(stack) - node[1]
-            stack[first:] = [algebra.call(node[0], stack[first:])]
-        else:
-            stack.append(_constant(node) if type(node) is float else _factor((node,)))
-    simple = algebra.write(stack[0])
-    return simple if all(math.isfinite(node) for node in simple if type(node) is float) else nodes
+    try:
+        for node in nodes:
+            if type(node) is tuple:
+                first = len(stack) - node[1]
+                stack[first:] = [algebra.call(node[0], stack[first:])]
+            else:
+                stack.append(_constant(node) if type(node) is float else _factor((node,)))
+        return algebra.write(stack[0])
+    except OverflowError:
+        return nodes
+
+
+def _in_range(value: float) -> float:
+    """Give up on a coefficient that has overflowed or underflowed: the variables might have made up for it."""
+    if not 1e-300 < abs(value) < 1e300:
+        raise OverflowError
+    return value
 
 
 def _constant(value: float) -> _Sum:
-    return {(): value} if value else {}
+    return {(): _in_range(value)} if value else {}
 
 
 def _factor(nodes: Nodes, coefficient: float = 1.0) -> _Sum:
@@ -96,12 +106,17 @@ def _value(total: _Sum) -> float | None:
 
 
 def _scaled(total: _Sum, factor: float) -> _Sum:
-    return {product: value * factor for product, value in total.items() if value * factor}
+    return {product: _in_range(value * factor) for product, value in total.items() if factor}
+
+
+def _divided(total: _Sum, divisor: float) -> _Sum:
+    """Multiplying by the reciprocal could turn a coefficient that should be 1 into 0.9999999999999999."""
+    return {product: _in_range(value / divisor) for product, value in total.items()}
 
 
 def _added(first: _Sum, second: _Sum) -> _Sum:
     total = first | {product: first.get(product, 0.0) + value for product, value in second.items()}
-    return {product: value for product, value in total.items() if value}
+    return {product: _in_range(value) for product, value in total.items() if value}
 
 
 def _order(product: _Product) -> Any:
@@ -116,6 +131,8 @@ def _order(product: _Product) -> Any:
 class _Algebra:
     def __init__(self, allowed: Collection[Any], positive: Collection[str]) -> None:
         self.allowed, self.positive = allowed, positive
+        # What each exponential that has been written is the exponential of.
+        self._logarithms: dict[Nodes, _Sum] = {}
 
     def call(self, function: Any, arguments: list[_Sum]) -> _Sum:
         values = list(map(_value, arguments))
@@ -134,10 +151,13 @@ class _Algebra:
             match list(varying.items()):
                 case [((((*inside, (p.f_plain_log, 1)), 1.0),), power)] if p.f_pow in self.allowed:
                     return {((tuple(inside), power),): math.exp(shift)}
-            return _factor((*self.write(varying), (function, 1)), math.exp(shift))
-        if function is p.f_plain_log and (scale := abs(self._lead(a))) < math.inf:
-            return _added(_factor((*self.write(_scaled(a, 1 / scale)), (function, 1))), _constant(math.log(scale)))
-        if function in (p.f_sin, p.f_cos) and math.isfinite(shift):
+            return _factor(self._exponential(varying), math.exp(shift))
+        if function is p.f_exp:
+            return _factor(self._exponential(a))
+        if function is p.f_plain_log:
+            scale = abs(self._lead(a))
+            return _added(_factor((*self.write(_divided(a, scale)), (function, 1))), _constant(math.log(scale)))
+        if function in (p.f_sin, p.f_cos):
             return self._wave(function, varying, shift)
         return _factor((*(node for argument in arguments for node in self.write(argument)), (function, len(arguments))))
 
@@ -150,7 +170,7 @@ class _Algebra:
         for nodes, exponent in right:
             exponents[nodes] = exponents.get(nodes, 0.0) + exponent
         factors = sorted((factor for factor in exponents.items() if factor[1]), key=lambda factor: _order((factor,)))
-        return {tuple(factors): a * b}
+        return {tuple(factors): _in_range(a * b)}
 
     def power(self, base: _Sum, exponent: float) -> _Sum:
         if (value := _value(base)) is not None or exponent in (0, 1):
@@ -159,8 +179,9 @@ class _Algebra:
         # A fractional power comes apart only where every factor is known to be positive.
         if exponent % 1 and (coefficient < 0 or not all(self._is_positive(nodes) or e % 1 for nodes, e in product)):
             coefficient = abs(coefficient)
-            product = ((self.write(_scaled(base, 1 / coefficient)), 1.0),)
-        return {tuple((nodes, e * exponent) for nodes, e in product): float(p.f_pow(coefficient, exponent))}
+            product = ((self.write(_divided(base, coefficient)), 1.0),)
+        powers = tuple((nodes, _in_range(e * exponent)) for nodes, e in product)
+        return {powers: _in_range(float(p.f_pow(coefficient, exponent)))}
 
     def write(self, total: _Sum) -> Nodes:
         terms = sorted(total.items(), key=lambda term: _order(term[0]))
@@ -191,10 +212,15 @@ class _Algebra:
         if len(total) == 1:
             return next(iter(total.items()))
         lead = self._lead(total)
-        return ((self.write({product: value / lead for product, value in total.items()}), 1.0),), lead
+        return ((self.write(_divided(total, lead)), 1.0),), lead
 
     def _is_positive(self, nodes: Nodes) -> bool:
         return nodes[-1] == (p.f_exp, 1) or (len(nodes) == 1 and nodes[0] in self.positive)
+
+    def _exponential(self, logarithm: _Sum) -> Nodes:
+        nodes = (*self.write(logarithm), (p.f_exp, 1))
+        self._logarithms[nodes] = logarithm
+        return nodes
 
     def _wave(self, function: Any, angle: _Sum, phase: float) -> _Sum:
         """Write a sine or cosine with a rising angle and the smallest phase."""
@@ -207,6 +233,11 @@ class _Algebra:
         return _factor((*nodes, ((p.f_sin, p.f_cos)[quarter % 2], 1)), sign * (-1) ** (quarter // 2))
 
     def _write_term(self, product: _Product, coefficient: float) -> Nodes:
+        # exp(-x) reads better than 1 / exp(x), and exp(2 * x) than exp(x)**2.
+        product = tuple(
+            (self._exponential(_scaled(self._logarithms[nodes], e)), 1.0) if nodes in self._logarithms else (nodes, e)
+            for nodes, e in product
+        )
         roots = [(nodes, 2 * e) for nodes, e in product if abs(e) == 0.5 and p.f_plain_sqrt in self.allowed]
         if len(roots) > 1 and all(self._is_positive(nodes) for nodes, _ in roots):
             flip = -1.0 if all(e < 0 for _, e in roots) else 1.0
@@ -221,16 +252,23 @@ class _Algebra:
         return (*_multiplied(above), *_multiplied(below), DIV) if below else _multiplied(above)
 
     def _write_power(self, nodes: Nodes, exponent: float) -> Nodes:
-        if exponent != 1 and nodes[-1] == (p.f_exp, 1):
-            return (*nodes[:-1], exponent, MUL, nodes[-1])
         for function, known in _POWERS.items():
             if exponent == known and function in self.allowed:
                 return (*nodes, (function, 1))
-        if exponent == 1 or (
-            exponent in range(2, 9) and p.f_pow not in self.allowed and p.f_square not in self.allowed
-        ):
-            return _multiplied([nodes] * int(exponent))
-        return (*nodes, exponent, POW)
+        if exponent == 1:
+            return nodes
+        if p.f_pow in self.allowed:
+            return (*nodes, exponent, POW)
+        # Without powers, the exponent is made of square roots, squares and products.
+        while exponent % 1 and p.f_plain_sqrt in self.allowed and (exponent * 1024).is_integer():
+            nodes, exponent = (*nodes, (p.f_plain_sqrt, 1)), exponent * 2
+        factors = []
+        while exponent % 1 == 0 and exponent > 1 and p.f_square in self.allowed:
+            factors += [nodes] * int(exponent % 2)
+            nodes, exponent = (*nodes, (p.f_square, 1)), exponent // 2
+        if exponent % 1 or exponent > _MOST_FACTORS:
+            return (*nodes, exponent, POW)
+        return _multiplied(factors + [nodes] * int(exponent))
 
 
 def _multiplied(factors: list[Nodes]) -> Nodes:

@@ -3,7 +3,10 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
+
+import numpy as np
 
 from eckity_like.programs import syntax
 from eckity_like.programs.interpreter import Programs
@@ -11,7 +14,7 @@ from eckity_like.programs.primitives import Primitive
 from eckity_like.programs.symbols import Symbol
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow,
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
     "negate": operator.neg, ">": operator.gt, "<=": operator.le,
 }  # fmt: skip
 _LATEX_ESCAPES = {
@@ -21,8 +24,10 @@ _LATEX_ESCAPES = {
 
 
 def to_sympy(program: Programs) -> Any:
-    """Return one program as a SymPy expression. A user's function becomes an undefined one of its name."""
+    """Return one program as a SymPy expression. A user's function keeps its name, and `lambdify` can call it."""
     import sympy
+    from sympy.core.parameters import distribute
+    from sympy.utilities.lambdify import implemented_function
 
     def true(value: Any) -> Any:
         return value if isinstance(value, sympy.logic.boolalg.Boolean) and not value.is_Symbol else sympy.Ne(value, 0)
@@ -33,17 +38,29 @@ def to_sympy(program: Programs) -> Any:
     def number(value: float) -> Any:
         return sympy.Rational(value) if abs(value) < 1e6 and (2.0 * value).is_integer() else sympy.Float(value, 17)
 
+    def whole(function: Callable[..., Any], first: Any, *rest: Any) -> Any:
+        """Keep SymPy from splitting exp(x - 1000) or (x / 1000)**500 into factors that overflow."""
+        result = function(first, *rest)
+        if first.is_number or 1e-30 < abs(result.as_coeff_Mul()[0]) < 1e30:
+            return result
+        return function(sympy.UnevaluatedExpr(first), *rest)
+
     functions = _OPERATORS | {
-        **{f"{name}(": getattr(sympy, name) for name in ("sqrt", "log", "exp", "sin", "cos", "tan", "tanh")},
+        **{f"{name}(": getattr(sympy, name) for name in ("sqrt", "log", "sin", "cos", "tan", "tanh")},
         **{"abs(": sympy.Abs, "maximum(": sympy.Max, "minimum(": sympy.Min, "where(": where},
+        **{"exp(": partial(whole, sympy.exp), "**": partial(whole, operator.pow)},
         "logical_and(": lambda a, b: where(a, where(b, 1, 0), 0),
         "logical_or(": lambda a, b: where(a, 1, where(b, 1, 0)),
         "logical_not(": lambda a: where(a, 0, 1),
     }
 
+    @cache
+    def own_function(symbol: Symbol) -> Any:
+        return implemented_function(symbol.name, symbol.value)
+
     def call(symbol: Symbol, arguments: list[Any]) -> Any:
         if not isinstance(symbol.value, Primitive):
-            return sympy.Function(symbol.name)(*arguments)
+            return own_function(symbol)(*arguments)
         done: list[Any] = []
         for head, *rest in syntax.parse(symbol.value.template):
             if head in ("number", "name"):
@@ -52,7 +69,9 @@ def to_sympy(program: Programs) -> Any:
                 done.append(functions[head](*(done[place] for place in rest)))
         return done[-1]
 
-    return _fold(program, sympy.Symbol, number, call)
+    # Multiplying out 0.1 * (x - 1e12) would lose the digits that the subtraction keeps.
+    with distribute(False):
+        return _fold(program, sympy.Symbol, number, call)
 
 
 def to_latex(program: Programs, digits: int | None = None) -> str:
@@ -79,6 +98,8 @@ def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
             operands = {name: (text, syntax.ATOM) for name, text in zip("abcd", arguments, strict=False)}
             text = re.sub(r"\b([a-z_]+)\(", r"np.\1(", syntax.render(syntax.parse(symbol.value.template), operands)[0])
             text = f"1.0 * {text}" if symbol.value.signature[-1] == "b" else text
+        elif isinstance(symbol.value, np.ufunc) and getattr(np, symbol.value.__name__, None) is symbol.value:
+            text = f"np.{symbol.value.__name__}({', '.join(arguments)})"
         else:
             own.setdefault(symbol.name, f"functions[{symbol.name!r}]")
             text = f"{own[symbol.name]}({', '.join(arguments)})"

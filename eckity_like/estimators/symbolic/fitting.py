@@ -19,6 +19,8 @@ from eckity_like.programs.primitive_set import PrimitiveSet
 EXACT, ROUNDING = 1e-13, 1e-24
 # What a node and a fitted constant must gain, in nats of log likelihood, to be worth having.
 _NODE_COST, _CONSTANT_COST = 0.8, 1.0
+# Repeated rows add to the evidence up to this many, which keeps large whole weights from passing for certainty.
+_MOST_REPEATS = 200
 
 
 @dataclass(eq=False)
@@ -53,11 +55,18 @@ class Fitter:
     ----------
     primitives : PrimitiveSet
         Has a variable for each column of ``X``, in order.
+
+    Attributes
+    ----------
+    n_rows : float
+        How many observations the rows are worth.
     """
 
     def __init__(self, primitives: PrimitiveSet, X: Array, y: Array, weights: Array, loss: Loss) -> None:
         self.primitives, self.loss = primitives, loss
         self.X, self.y, self.weights = np.asfortranarray(X), y, weights / weights.sum()
+        self._counts = _counts(X, weights)
+        self.n_rows = float(self._counts.sum())
         self.allowed: Collection[Any] = {s.value for s in primitives.symbols if s.kind == "function" and s.active}
         self.positive = {name for name, low in zip(primitives.columns.names, X.min(axis=0), strict=True) if low > 0}
         self.mean = float(y @ self.weights) if np.ptp(y) else float(y[0])
@@ -133,18 +142,22 @@ class Fitter:
             if loss >= before * (1 - 1e-2 / len(y)) and not (faint.any() and step < 3):
                 break
         fit = Fit(with_values(nodes, values), loss, free=free, covariance=curvature.covariance() if curvature else None)
-        leverage = curvature.leverage() if curvature and self.loss.is_squared else len(free) / len(y)
+        leverage = (
+            curvature.leverage() / self._counts if curvature and self.loss.is_squared else len(free) / self.n_rows
+        )
         return self._judged(fit, predictions - y, leverage)
 
     def _judged(self, fit: Fit, errors: Array, leverage: Array | float) -> Fit:
-        n_rows, n_free = len(self.y), len(free_places(fit.nodes))
+        n_rows, n_free = self.n_rows, len(free_places(fit.nodes))
         fit.unexplained = float(errors**2 @ self.weights) / (self.variance or 1)
         fit.is_exact = fit.unexplained < EXACT and n_rows > n_free + len(fit.nodes) / 2
         # Each row's error as if the constants had been fitted without it: a term that serves one row gains nothing.
         share = self._typical_error(self.y + errors / np.maximum(1 - leverage, 1e-3)) / self._constant_error
         # Naming one of more functions and variables takes more.
         node_cost = _NODE_COST * math.log(len(self.allowed) + self.X.shape[1] + 1) / math.log(20)
-        fit.length = n_rows * math.log(max(share, ROUNDING**0.5)) + node_cost * len(fit.nodes) + _CONSTANT_COST * n_free
+        # Among very few rows, each constant uses one up: a formula that passes through them all shows nothing.
+        spare = max(n_rows - n_free * min(max(2 - n_rows / 15, 0), 1), 0)
+        fit.length = spare * math.log(max(share, ROUNDING**0.5)) + node_cost * len(fit.nodes) + _CONSTANT_COST * n_free
         return fit
 
     def _typical_error(self, predictions: Array) -> float:
@@ -171,6 +184,20 @@ class _Curvature:
 
     def leverage(self) -> Array:
         return np.asarray((((self._axes / np.sqrt(self._strengths)).T @ self._jacobian) ** 2).sum(axis=0))
+
+
+def _counts(X: Array, weights: Array) -> Array:
+    """Return how many observations each row stands for.
+
+    Equal rows arrive merged. Among continuous features they are copies, and count once. Where every feature
+    has few levels, separate observations do coincide: a thousand rows of two flags are more than four.
+    """
+    if len(X) >= _MOST_REPEATS or (weights % 1).any():
+        return np.ones(len(X))
+    levels = 1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0)
+    if levels.max() > max(2, len(X) / 2):
+        return np.ones(len(X))
+    return np.asarray(np.maximum(weights * min(1, _MOST_REPEATS / weights.sum()), 1))
 
 
 def with_values(nodes: Nodes, values: Array) -> Nodes:

@@ -1,7 +1,7 @@
 """Symbolic regression with no tuning."""
 
-import json
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -17,6 +17,7 @@ from eckity_like.core.checks import check_choice, check_integer, check_number, r
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.symbolic.document import Document
 from eckity_like.estimators.symbolic.losses import Loss
 from eckity_like.estimators.symbolic.search import Search, Settings
 from eckity_like.estimators.wrappers import seed_from
@@ -26,10 +27,12 @@ from eckity_like.programs.columns import variable_names
 from eckity_like.programs.formulas import format_program, parse_program
 from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.primitive_set import PrimitiveSet
+from eckity_like.programs.primitives import Primitive
 
 DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos", "tanh", "pow")
 DEFAULT_EVALUATIONS = 50_000
-_FORMAT, _VERSION = "eckity_like.SymbolicRegressor", 1
+# Beyond this factor from 1, squared errors leave the range of float64.
+_TARGET_RANGE = 1e130
 
 
 class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -48,7 +51,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         By default add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh and pow. Formulas may always
         add terms and multiply by constants.
     loss : {"squared_error", "absolute_error"} or callable, default="squared_error"
-        A function takes ``(y, predictions)`` and returns the loss of each row.
+        A function takes ``(y, predictions)`` and returns the loss of each row, or their mean.
     initial_formulas : list of str, optional
         Formulas to start from, in the columns' names. Their constants are fitted again.
     warm_start : bool, default=False
@@ -110,18 +113,21 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Search for a formula for ``y``, or one for each of its columns."""
         self._check_parameters()
         loss, warm = Loss(self.loss), self.warm_start and hasattr(self, "pareto_front_")
+        if not warm:
+            # If this fit fails, the last one's formulas must not be left to run on other columns.
+            for name in ("pareto_front_", "formula_", "best_row_", "n_evaluations_"):
+                vars(self).pop(name, None)
         X, y = validate_data(self, X, y, reset=not warm, dtype=np.float64, y_numeric=True, multi_output=True)
         flat, targets = y.ndim == 1, np.asarray(y, float).reshape(len(y), -1)
-        if warm and targets.shape[1] != len(self._chosen):
-            raise ValueError(
-                f"warm_start needs the {len(self._chosen)} output(s) of the last fit, and y has {targets.shape[1]}."
-            )
+        if warm and targets.shape[1] != (before := len(self._document.chosen)):
+            raise ValueError(f"warm_start needs the {before} output(s) of the last fit, and y has {targets.shape[1]}.")
         X, targets, weights = canonical_samples(X, targets, checked_weights(sample_weight, len(y)))
+        _check_targets(targets)
         primitives = self._primitive_set()
         starts = [self._read(primitives, formula) for formula in self.initial_formulas or ()]
         seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
         n_outputs, chosen, evaluations = targets.shape[1], [], 0
-        rows: list[tuple[int, float, str]] = []
+        rows: list[dict[str, Any]] = []
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.
         with progress_bar(self.progress, 0) as bar, threadpool_limits(1), np.errstate(all="ignore"):
             for output, target in enumerate(np.ascontiguousarray(targets.T)):
@@ -130,17 +136,15 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 settings = Settings(
                     primitives, loss, self.max_size, *self._budget(len(target), n_outputs), self.n_jobs, report
                 )
-                earlier = self._formulas_of(output) if warm else []
+                earlier = self._earlier_formulas(primitives, output) if warm else []
                 search = Search(settings, X, target, weights, [seed, output, self._n_fits if warm else 0])
-                front, place = search.run([*starts, *(self._read(primitives, formula) for formula in earlier)])
+                front, place = search.run([*starts, *earlier])
                 chosen.append(len(rows) + place)
-                rows += [
-                    (output, fit.loss, format_program(primitives, *write_nodes(primitives, fit.nodes))[0])
-                    for fit in front
-                ]
+                rows += [{"output": output, "loss": fit.loss, "formula": _text(primitives, fit.nodes)} for fit in front]
                 evaluations += search.evaluations
                 report(1, "done")
-        self._adopt(primitives, rows, chosen, flat)
+        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        self._adopt(primitives, Document(X.shape[1], names, *_function_names(primitives), flat, rows, chosen))
         self.n_evaluations_, self._n_fits = evaluations, self._n_fits + 1 if warm else 1
         return self
 
@@ -157,29 +161,20 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def to_latex(self, row: int | None = None, digits: int | None = None) -> Any:
         """Return the formula as LaTeX, or a list for several outputs, with constants rounded to ``digits`` if given."""
+        if digits is not None and not (isinstance(digits, (int, np.integer)) and digits > 0):
+            refuse(self, "digits", "a positive integer", digits)
         return _one_or_all([export.to_latex(program, digits) for program in self._programs(row)])
 
     def to_python(self, row: int | None = None) -> str:
         """Return the source of a module that needs only NumPy, whose ``predict(X)`` gives what ours does."""
-        return export.to_python(self._programs(row), self._is_flat(row), hasattr(self, "feature_names_in_"))
+        programs = self._programs(row)
+        named = self._document.feature_names == programs[0].primitives.columns.names
+        return export.to_python(programs, self._is_flat(row), named)
 
     def to_json(self) -> str:
         """Return the fitted model as versioned JSON, for `from_json`."""
         check_is_fitted(self, "pareto_front_")
-        names = getattr(self, "feature_names_in_", None)
-        front = zip(
-            self._outputs, self.pareto_front_["loss"].tolist(), self.pareto_front_["formula"].tolist(), strict=True
-        )
-        document = {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "n_features": self.n_features_in_,
-            "feature_names": None if names is None else names.tolist(),
-            "one_dimensional": self._flat,
-            "front": [{"output": output, "loss": loss, "formula": formula} for output, loss, formula in front],
-            "chosen": self._chosen,
-        }
-        return json.dumps(document, indent=1)
+        return self._document.to_json()
 
     @classmethod
     def from_json(cls, text: str, function_set: Sequence[Any] | None = None) -> Self:
@@ -190,27 +185,22 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         text : str
             The JSON.
         function_set : list, optional
-            Needed if the formulas call functions of your own, which are found in it by name.
+            Needed if the model was fitted with functions of your own, which are found in it by name.
         """
         try:
-            document = json.loads(text)
-            version = {_FORMAT: document["version"]}[document["format"]]
-            if version > _VERSION:
-                raise ValueError(f"it has version {version}, and this eckity_like reads up to {_VERSION}: upgrade it")
-            model = cls(function_set=function_set)
-            model.n_features_in_ = range(1, 10**6 + 1).index(document["n_features"]) + 1
-            if document["feature_names"] is not None:
-                model.feature_names_in_ = np.array(document["feature_names"], object).reshape(model.n_features_in_)
-            rows = [(int(row["output"]), float(row["loss"]), row["formula"]) for row in document["front"]]
-            if not document["chosen"] or [rows[row][0] for row in document["chosen"]] != list(
-                range(len(document["chosen"]))
-            ):
-                raise ValueError("it does not choose one formula for each output")
-            model._adopt(model._primitive_set(), rows, document["chosen"], bool(document["one_dimensional"]))
-        except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
-            raise ValueError(
-                f"Cannot load this as a SymbolicRegressor's JSON ({type(error).__name__}: {error})."
-            ) from None
+            document = Document.from_json(text)
+            symbols = PrimitiveSet(function_set or (), ()).symbols
+            given = {symbol.name: symbol.value for symbol in symbols if symbol.active}
+            # A built-in function may have the same name as a missing one, and would silently stand in for it.
+            if missing := [name for name in document.own_functions if name not in given]:
+                raise ValueError(f"it was fitted with your own functions {missing}, so pass them as function_set")
+            model = cls(function_set=[*document.functions, *(given[name] for name in document.own_functions)])
+            model.n_features_in_ = document.n_features
+            if document.feature_names is not None:
+                model.feature_names_in_ = np.array(document.feature_names, object)
+            model._adopt(model._primitive_set(), document)
+        except ValueError as error:
+            raise ValueError(f"Cannot load this SymbolicRegressor: {str(error).rstrip('.')}.") from None
         model._n_fits = 1
         return model
 
@@ -254,33 +244,60 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             )
         return nodes
 
-    def _formulas_of(self, output: int) -> list[str]:
-        front = self.pareto_front_
-        return list(front["formula"][(np.array(self._outputs) == output) & (front["size"] <= self.max_size)])
+    def _earlier_formulas(self, primitives: PrimitiveSet, output: int) -> list[Nodes]:
+        """Return those formulas of the last fit that the present size limit and function set allow."""
+        old = self._front[0].primitives
+        dropped = _functions_of(old).keys() - _functions_of(primitives).keys() - {"f_add", "f_sub", "f_mul", "f_neg"}
+        return [
+            nodes
+            for row, program in zip(self._document.front, self._front, strict=True)
+            if row["output"] == output and dropped.isdisjoint(old.symbols[code].name for code in program.codes)
+            if len(nodes := read_nodes(primitives, *parse_program(primitives, row["formula"]))) <= self.max_size
+        ]
 
-    def _adopt(
-        self, primitives: PrimitiveSet, rows: list[tuple[int, float, str]], chosen: list[int], flat: bool
-    ) -> None:
-        """Become the model that these formulas state. Predictions come from the text, so the two cannot differ."""
-        outputs, losses, formulas = (list(column) for column in zip(*rows, strict=True))
-        parsed = [parse_program(primitives, formula) for formula in formulas]
+    def _adopt(self, primitives: PrimitiveSet, document: Document) -> None:
+        """Become the model that a document states. Predictions come from its text, so the two cannot differ."""
+        parsed = [parse_program(primitives, row["formula"]) for row in document.front]
         self._front = [Programs(primitives, codes, values, np.array([0, len(codes)])) for codes, values in parsed]
-        self._outputs, self._chosen, self._flat = outputs, list(chosen), flat
-        columns = {"size": [len(codes) for codes, _ in parsed], "loss": losses, "formula": formulas}
-        self.pareto_front_ = pd.DataFrame(columns if len(chosen) == 1 else {"output": outputs, **columns})
-        self.best_row_ = _one_or_all(list(chosen))
-        self.formula_ = _one_or_all([formulas[row] for row in chosen])
+        self._document, chosen = document, list(document.chosen)
+        front = pd.DataFrame(document.front).assign(size=[len(codes) for codes, _ in parsed])
+        self.pareto_front_ = front[["output"] * (len(chosen) > 1) + ["size", "loss", "formula"]]
+        self.best_row_ = _one_or_all(chosen)
+        self.formula_ = _one_or_all([document.front[row]["formula"] for row in chosen])
 
     def _programs(self, row: int | None) -> list[Programs]:
         check_is_fitted(self, "pareto_front_")
         if row is None:
-            return [self._front[chosen] for chosen in self._chosen]
+            return [self._front[chosen] for chosen in self._document.chosen]
         if not isinstance(row, (int, np.integer)) or not -len(self._front) <= row < len(self._front):
             refuse(self, "row", f"a row of pareto_front_, from 0 to {len(self._front) - 1}", row)
         return [self._front[row]]
 
     def _is_flat(self, row: int | None) -> bool:
-        return row is not None or self._flat
+        return row is not None or self._document.one_dimensional
+
+
+def _check_targets(targets: Array) -> None:
+    sizes = np.abs(targets).max(axis=0)
+    if not ((sizes == 0) | ((sizes >= 1 / _TARGET_RANGE) & (sizes <= _TARGET_RANGE))).all():
+        raise ValueError(f"y must be finite, and its largest magnitude within {_TARGET_RANGE:g} times 1. Rescale it.")
+
+
+def _functions_of(primitives: PrimitiveSet) -> dict[str, Any]:
+    return {symbol.name: symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active}
+
+
+def _function_names(primitives: PrimitiveSet) -> tuple[list[str], list[str]]:
+    """Return the names of the built-in functions in use, and those of the user's own."""
+    functions = _functions_of(primitives)
+    built_in = [name for name, function in functions.items() if isinstance(function, Primitive)]
+    return built_in, [name for name in functions if name not in built_in]
+
+
+def _text(primitives: PrimitiveSet, nodes: Nodes) -> str:
+    """Write a formula, with x**3 for x**3.0. Names in backticks are matched only to be left as they are."""
+    text = format_program(primitives, *write_nodes(primitives, nodes))[0]
+    return re.sub(r"(`[^`]*`)|(\*\*\d+)\.0(?!\d)", r"\1\2", text)
 
 
 def _one_or_all(results: list[Any]) -> Any:

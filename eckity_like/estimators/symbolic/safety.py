@@ -6,12 +6,14 @@ import numpy as np
 
 from eckity_like.core.arrays import Array
 from eckity_like.estimators.symbolic.fitting import Fit, Fitter
-from eckity_like.programs.algebra import DIV, POW, Nodes, arguments_of
-from eckity_like.programs.primitives import f_cos, f_plain_inv, f_tan
+from eckity_like.programs.algebra import DIV, MUL, POW, Nodes, arguments_of
+from eckity_like.programs.primitives import f_abs, f_cos, f_neg, f_plain_inv, f_plain_sqrt, f_sqrt, f_square, f_tan
 
 _PROBES = 1024
 # How many rows' worth of error it costs to leave the target's range on unusual rows.
 _RISK_WEIGHT = 60
+# Calls that are zero wherever their first argument is.
+_KEEP_ZEROS = (MUL, DIV, POW, *((f, 1) for f in (f_square, f_abs, f_neg, f_plain_sqrt, f_sqrt)))
 
 
 class SafetyCheck:
@@ -21,7 +23,7 @@ class SafetyCheck:
         self.fitter, X, rng = fitter, fitter.X, np.random.default_rng(0)
         one, other = X[rng.integers(len(X), size=(2, _PROBES))]
         # New rows will lie among the old ones, a few of them further out; the fewer the old, the further.
-        reach, middle = 0.2 + 2 / np.sqrt(len(X)), np.median(X, axis=0)
+        reach, middle = 0.2 + 2 / np.sqrt(fitter.n_rows), np.median(X, axis=0)
         extremes = X[np.concatenate([X.argmin(axis=0), X.argmax(axis=0)])[:_PROBES]]
         between = one + rng.uniform(-reach, 1, (_PROBES, 1)) * (other - one)
         swapped = np.where(rng.random(one.shape) < 0.5 / X.shape[1], other, one)
@@ -35,7 +37,7 @@ class SafetyCheck:
 
     def charged_length(self, fit: Fit) -> float:
         """Return a formula's description length plus a charge for its risk, or infinity if it is unsafe."""
-        y, n_rows = self.fitter.y, len(self.fitter.y)
+        y, n_rows = self.fitter.y, self.fitter.n_rows
         # A formula that is all but exact is trusted, poles and all: the data itself then has them.
         if len(fit.nodes) == 1 or fit.is_exact or (fit.unexplained < 1e-5 and n_rows > 2 * len(fit.nodes)):
             return fit.length
@@ -69,4 +71,9 @@ def _divisors(nodes: Nodes) -> list[Nodes]:
             found.append((*last, (f_cos, 1)))
         elif call == POW and type(last[-1]) is float and last[-1] < 0:
             found.append(nodes[arguments[0]])
+    # A square touches zero without changing sign, so its base is looked at too. The list grows as it is read.
+    for divisor in found:
+        if divisor[-1] in _KEEP_ZEROS:
+            *_, (call, arguments) = arguments_of(divisor)
+            found += [divisor[span] for span in arguments[: 2 if call == MUL else 1]]
     return found

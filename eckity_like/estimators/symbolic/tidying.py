@@ -47,7 +47,7 @@ def _likely_changes(fitter: Fitter, fit: Fit) -> list[Nodes]:
     outputs, weights = fitter.outputs([nodes, *options], fitter.X[:256]), fitter.weights[:256]
     costs = (outputs[1:] - outputs[0]) ** 2 @ weights / (weights.sum() * (fitter.variance or 1))
     nearly_exact = fit.unexplained < _NEARLY_EXACT
-    most = _NEARLY_EXACT if nearly_exact else 30 * fit.unexplained / len(fitter.y)
+    most = _NEARLY_EXACT if nearly_exact else 30 * fit.unexplained / fitter.n_rows
     changes = [options[at] for at in np.argsort(costs, kind="stable")[:3] if costs[at] < most]
     if not nearly_exact:
         return changes
