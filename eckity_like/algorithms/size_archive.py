@@ -58,7 +58,7 @@ class SizeArchiveBreeder(MuPlusLambdaBreeder):
         genomes: Any = contenders.genomes
         errors, sizes = contenders.objectives[:, 0], genomes.sizes()
         if contenders.objectives.shape[1] > 1:
-            raise ValueError("SizeArchiveBreeder takes one error. It weighs the size itself.")
+            raise ValueError("SizeArchiveBreeder takes one objective. It weighs the size itself.")
         if (errors < 0).any():
             raise ValueError("SizeArchiveBreeder compares errors by their ratio, so they must not be negative.")
         rows = (np.isfinite(errors) & contenders.contenders()).nonzero()[0]
