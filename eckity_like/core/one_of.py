@@ -7,7 +7,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.batch import Batch
-from eckity_like.core.checks import as_shares, list_of
+from eckity_like.core.checks import as_shares, list_of, refuse
 from eckity_like.core.operator import GeneticOperator, vary
 
 
@@ -34,6 +34,8 @@ class OneOf(GeneticOperator):
     @override
     def start_run(self) -> None:
         operators = list_of(GeneticOperator, self, "operators", self.operators)
+        if not operators:
+            refuse(self, "operators", "a list of at least one operator", self.operators)
         self._shares = as_shares(
             self, "weights", [1] * len(operators) if self.weights is None else self.weights, len(operators)
         )

@@ -71,7 +71,8 @@ def to_sympy(program: Programs) -> Any:
 
     # Multiplying out 0.1 * (x - 1e12) would lose the digits that the subtraction keeps.
     with distribute(False):
-        return _fold(program, sympy.Symbol, number, call)
+        # SymPy's 1 / 0 has no sign and no counterpart in NumPy. It is left in branches that a protection guards.
+        return _fold(program, sympy.Symbol, number, call).xreplace({sympy.zoo: sympy.oo})
 
 
 def to_latex(program: Programs, digits: int | None = None) -> str:

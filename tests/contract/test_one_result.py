@@ -88,6 +88,12 @@ def noisy_batch():
     return floats(ek.BatchEvaluator(lambda x: (x**2).sum(axis=1) + np.random.normal(size=len(x)), rows_per_call=7))
 
 
+def tuned_trees():
+    variation = ek.OneOf([ek.GraftMutation(), ek.PruneMutation(), ek.SubtreeCrossover()])
+    evaluator = ek.TunedRegressionEvaluator(X, np.sin(1.3 * Y))
+    return ek.Subpopulation(evaluator, None, None, [variation], [ek.ArchiveSelection()], population_size=30)
+
+
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
@@ -100,15 +106,17 @@ PROBLEMS = {
         {"on_error": "worst"},
     ),
     "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
+    "tuned trees": (tuned_trees, {}),
     "own class": (words, {}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
-    "generational": (ek.SimpleEvolution, list(PROBLEMS)),
+    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name != "tuned trees"]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
+    "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
 }
 

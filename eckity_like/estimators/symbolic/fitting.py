@@ -156,7 +156,8 @@ class Fitter:
         # Naming one of more functions and variables takes more.
         node_cost = _NODE_COST * math.log(len(self.allowed) + self.X.shape[1] + 1) / math.log(20)
         # Among very few rows, each constant uses one up: a formula that passes through them all shows nothing.
-        spare = max(n_rows - n_free * min(max(2 - n_rows / 15, 0), 1), 0)
+        n_constants = sum(type(node) is float for node in fit.nodes)
+        spare = max(n_rows - n_constants * min(max(2 - n_rows / 15, 0), 1), 0)
         fit.length = spare * math.log(max(share, ROUNDING**0.5)) + node_cost * len(fit.nodes) + _CONSTANT_COST * n_free
         return fit
 

@@ -1,0 +1,76 @@
+"""Operators as alternatives."""
+
+from collections import Counter
+
+import pytest
+
+import eckity_like as ek
+
+
+class Stamp(ek.GeneticOperator):
+    """Adds its mark to the first gene of everyone in a group."""
+
+    def __init__(self, mark, arity=1, probability=1.0):
+        super().__init__(probability, arity)
+        self.mark = mark
+
+    def apply(self, individuals):
+        assert len(individuals) == self.arity
+        for individual in individuals:
+            individual.vector[0] += self.mark
+        return individuals
+
+
+class Everyone(ek.SelectionMethod):
+    def select_indices(self, batch, count):
+        return [row % len(batch) for row in range(count)]
+
+
+def offspring(operator, size=1200):
+    vectors = ek.Subpopulation(
+        lambda one: 0,
+        ek.GAIntVectorCreator(3, bounds=(0, 5000)),
+        operators_sequence=[operator],
+        selection_methods=[Everyone()],
+        elitism_rate=0,
+        population_size=size,
+        individuals=[[0, row, 0] for row in range(size)],
+    )
+    ek.SimpleEvolution(vectors, max_generation=1, random_seed=0).evolve()
+    return [one.vector for one in vectors.individuals]
+
+
+def test_exactly_one_applies_as_often_as_its_weight_says():
+    marks = Counter(mark for mark, _, _ in offspring(ek.OneOf([Stamp(1), Stamp(10), Stamp(100)], [3, 1, 0])))
+    assert marks.keys() == {1, 10}
+    assert marks[1] == pytest.approx(900, abs=60)
+
+
+def test_both_probabilities_count():
+    marks = [mark for mark, _, _ in offspring(ek.OneOf([Stamp(1, probability=0.5)], probability=0.5))]
+    assert sum(marks) == pytest.approx(300, abs=60)
+
+
+@pytest.mark.parametrize("size", [2, 7, 25, 60])
+def test_mixed_arities_lose_and_skip_nobody(size):
+    children = offspring(ek.OneOf([Stamp(1), Stamp(10, 2), ek.OneOf([Stamp(100, 3)])]), size)
+    assert len(children) == size
+    assert {mark for mark, _, _ in children} <= {1, 10, 100}
+    if size % 6 == 0:
+        assert [row for _, row, _ in children] == list(range(size))
+
+
+@pytest.mark.parametrize(
+    ("operator", "message"),
+    [
+        (ek.OneOf([]), "operators"),
+        (ek.OneOf([len]), "operators"),
+        (ek.OneOf([Stamp(1)], [1, 2]), "weights"),
+        (ek.OneOf([Stamp(1)], [0]), "weights"),
+        (ek.OneOf([Stamp(1), ek.SubtreeCrossover()]), "SubtreeCrossover"),
+        (ek.OneOf([Stamp(9999)]), "Stamp.*invalid"),
+    ],
+)
+def test_refusals(operator, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        offspring(operator, 4)
