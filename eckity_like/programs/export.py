@@ -99,8 +99,8 @@ def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
             operands = {name: (text, syntax.ATOM) for name, text in zip("abcd", arguments, strict=False)}
             text = re.sub(r"\b([a-z_]+)\(", r"np.\1(", syntax.render(syntax.parse(symbol.value.template), operands)[0])
             text = f"1.0 * {text}" if symbol.value.signature[-1] == "b" else text
-        elif isinstance(symbol.value, np.ufunc) and getattr(np, symbol.value.__name__, None) is symbol.value:
-            text = f"np.{symbol.value.__name__}({', '.join(arguments)})"
+        elif isinstance(symbol.value, np.ufunc) and getattr(np, symbol.name, None) is symbol.value:
+            text = f"np.{symbol.name}({', '.join(arguments)})"
         else:
             own.setdefault(symbol.name, f"functions[{symbol.name!r}]")
             text = f"{own[symbol.name]}({', '.join(arguments)})"

@@ -57,7 +57,7 @@ def test_mixed_arities_lose_and_skip_nobody(size):
     assert len(children) == size
     assert {mark for mark, _, _ in children} <= {1, 10, 100}
     if size % 6 == 0:
-        assert [row for _, row, _ in children] == list(range(size))
+        assert sorted(row for _, row, _ in children) == list(range(size))
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ from eckity_like.programs.primitive_set import PrimitiveSet
 EXACT, ROUNDING = 1e-13, 1e-24
 # What a node and a fitted constant must gain, in nats of log likelihood, to be worth having.
 _NODE_COST, _CONSTANT_COST = 0.8, 1.0
-# Repeated rows add to the evidence up to this many, which keeps large whole weights from passing for certainty.
-_MOST_REPEATS = 200
+# Among few distinct rows, repeats add to the evidence. The cap keeps large whole weights from passing for certainty.
+_FEW_DISTINCT, _MOST_REPEATS = 200, 1000
 
 
 @dataclass(eq=False)
@@ -193,7 +193,7 @@ def _counts(X: Array, weights: Array) -> Array:
     Equal rows arrive merged. Among continuous features they are copies, and count once. Where every feature
     has few levels, separate observations do coincide: a thousand rows of two flags are more than four.
     """
-    if len(X) >= _MOST_REPEATS or (weights % 1).any():
+    if len(X) >= _FEW_DISTINCT or (weights % 1).any():
         return np.ones(len(X))
     levels = 1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0)
     if levels.max() > max(2, len(X) / 2):

@@ -116,7 +116,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if not warm:
             # If this fit fails, the last one's formulas must not be left to run on other columns.
             for name in ("pareto_front_", "formula_", "best_row_", "n_evaluations_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         X, y = validate_data(self, X, y, reset=not warm, dtype=np.float64, y_numeric=True, multi_output=True)
         flat, targets = y.ndim == 1, np.asarray(y, float).reshape(len(y), -1)
         if warm and targets.shape[1] != (before := len(self._document.chosen)):

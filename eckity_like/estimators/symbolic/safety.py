@@ -9,7 +9,7 @@ from eckity_like.estimators.symbolic.fitting import Fit, Fitter
 from eckity_like.programs.algebra import DIV, MUL, POW, Nodes, arguments_of
 from eckity_like.programs.primitives import f_abs, f_cos, f_neg, f_plain_inv, f_plain_sqrt, f_sqrt, f_square, f_tan
 
-_PROBES = 1024
+_PROBES, _FEW_ROWS = 1024, 40
 # How many rows' worth of error it costs to leave the target's range on unusual rows.
 _RISK_WEIGHT = 60
 # Calls that are zero wherever their first argument is.
@@ -41,9 +41,10 @@ class SafetyCheck:
         # A formula that is all but exact is trusted, poles and all: the data itself then has them.
         if len(fit.nodes) == 1 or fit.is_exact or (fit.unexplained < 1e-5 and n_rows > 2 * len(fit.nodes)):
             return fit.length
-        if not self._excess(fit.nodes, self._likely).max() <= 1.5 * np.ptp(y) or any(
-            map(self._crosses_zero, _divisors(fit.nodes))
-        ):
+        # A few rows show only part of the target's range, so a right formula leaves it by more.
+        allowance = 1.5 * np.ptp(y) * max(1, _FEW_ROWS / n_rows) ** 2
+        is_tame = self._excess(fit.nodes, self._likely).max() <= allowance
+        if not is_tame or any(map(self._crosses_zero, _divisors(fit.nodes))):
             return math.inf
         risk = np.mean(np.fmin(self._excess(fit.nodes, self._unusual), 30 * np.ptp(y)) ** 2) / (
             self.fitter.variance or 1

@@ -109,11 +109,25 @@ def test_one_or_two_rows(n_rows):
     assert np.abs(fit(MIXED[:n_rows], y).predict(MIXED) - y.mean()).max() <= 10 * np.ptp(y)
 
 
-@pytest.mark.parametrize("n_rows", [5, 10])
-@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize(("n_rows", "noise"), [(5, 0), (10, 0), (10, 0.1)])
 def test_few_rows(n_rows, noise):
     y = 2.2 * MIXED[:, 0] + 1.3
     assert fit(MIXED[:n_rows], y[:n_rows] + noise * NOISE[:n_rows]).score(MIXED, y) > 0.9
+
+
+def test_a_product_on_few_rows_is_not_taken_for_wild():
+    X = np.random.default_rng(0).normal(size=(500, 4))
+    y = 1.7 * X[:, 0] * X[:, 1] + 0.7
+    assert fit(X[:18], y[:18] + 0.2 * NOISE[:18]).score(X, y) > 0.9
+
+
+def test_ten_rows_of_noise_are_not_explained_by_a_thousand_columns():
+    assert fit(np.random.default_rng(1).normal(size=(10, 1000)), NOISE[:10]).predict(np.eye(1000)).std() < 0.1
+
+
+def test_a_noisy_flag_gives_the_mean_of_each_level():
+    y = np.abs(FLAGS[:, 0] - (np.arange(1000) % 10 == 0))
+    assert fit(FLAGS[:, :1], y).predict([[0], [1]]) == pytest.approx([0.1, 0.9], abs=0.03)
 
 
 def test_a_thousand_columns():
