@@ -26,7 +26,9 @@ def rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None])
     def rescore() -> Batch:
         again, starts = population.take(rows), np.zeros(1, int) if lane.in_batches else None
         score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), starts)])
-        lane.sharpen(again)
+        # In a generation that was cut short, the saved score may itself be an estimate.
+        if population.take(rows).details.get("estimated") != 1:
+            lane.sharpen(again)
         return again
 
     again = rescore()
