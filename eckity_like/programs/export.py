@@ -26,7 +26,6 @@ _LATEX_ESCAPES = {
 def to_sympy(program: Programs) -> Any:
     """Return one program as a SymPy expression. A user's function keeps its name, and `lambdify` can call it."""
     import sympy
-    from sympy.core.parameters import distribute
     from sympy.utilities.lambdify import implemented_function
 
     def true(value: Any) -> Any:
@@ -45,7 +44,17 @@ def to_sympy(program: Programs) -> Any:
             return result
         return function(sympy.UnevaluatedExpr(first), *rest)
 
+    # Sums with a large constant, which stand as symbols while the rest is built.
+    held: dict[Any, Any] = {}
+
+    def grouped(function: Callable[..., Any], *operands: Any) -> Any:
+        """Keep SymPy from multiplying out 0.1 * (x - 1e12), which loses the digits that the subtraction keeps."""
+        far = [operand.is_Add and abs(operand.as_coeff_Add()[0]) > 1e5 for operand in operands]
+        pairs = zip(operands, far, strict=True)
+        return function(*(held.setdefault(operand, sympy.Dummy()) if keep else operand for operand, keep in pairs))
+
     functions = _OPERATORS | {
+        **{sign: partial(grouped, _OPERATORS[sign]) for sign in "*/"},
         **{f"{name}(": getattr(sympy, name) for name in ("sqrt", "log", "sin", "cos", "tan", "tanh")},
         **{"abs(": sympy.Abs, "maximum(": sympy.Max, "minimum(": sympy.Min, "where(": where},
         **{"exp(": partial(whole, sympy.exp), "**": partial(whole, operator.pow)},
@@ -69,10 +78,12 @@ def to_sympy(program: Programs) -> Any:
                 done.append(functions[head](*(done[place] for place in rest)))
         return done[-1]
 
-    # Multiplying out 0.1 * (x - 1e12) would lose the digits that the subtraction keeps.
-    with distribute(False):
-        # SymPy's 1 / 0 has no sign and no counterpart in NumPy. It is left in branches that a protection guards.
-        return _fold(program, sympy.Symbol, number, call).xreplace({sympy.zoo: sympy.oo})
+    # SymPy's 1 / 0 has no sign and no counterpart in NumPy. It is left in branches that a protection guards.
+    expression = _fold(program, sympy.Symbol, number, call).xreplace({sympy.zoo: sympy.oo})
+    for total, symbol in reversed(held.items()):
+        with sympy.evaluate(False):
+            expression = expression.xreplace({symbol: total})
+    return expression
 
 
 def to_latex(program: Programs, digits: int | None = None) -> str:
@@ -81,7 +92,9 @@ def to_latex(program: Programs, digits: int | None = None) -> str:
 
     expression = to_sympy(program)
     if digits is not None:
-        expression = expression.xreplace({value: sympy.Float(value, digits) for value in expression.atoms(sympy.Float)})
+        rounded = {value: sympy.Float(value, digits) for value in expression.atoms(sympy.Float)}
+        with sympy.evaluate(False):
+            expression = expression.xreplace(rounded)
     return str(sympy.latex(expression, symbol_names={s: _latex_name(s.name) for s in expression.free_symbols}))
 
 

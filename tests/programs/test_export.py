@@ -82,3 +82,9 @@ def test_the_python_export_checks_the_columns():
 )
 def test_names_stay_text_in_latex(name, latex):
     assert export.to_latex(program(quoted(name), [name])) == latex
+
+
+@pytest.mark.parametrize("function", ["tanh", "sin", "cos", "tan", "abs"])
+@pytest.mark.parametrize("argument", ["0.5 - 2.5 * (a - b) - 1.5 * (c - 3)", "-a - 0.1 * (b - 2e5)", "1.5 - a - b"])
+def test_odd_and_even_functions_take_any_sum(function, argument):
+    assert_exports_agree(f"{function}({argument})")
