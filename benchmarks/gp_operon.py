@@ -163,15 +163,12 @@ if __name__ == "__main__":
         "Ratio",
         "1 - R2",
         "Operon's",
-        "2 threads",
     )
     for n_rows in options.rows:
         for label, functions in FUNCTIONS.items():
             generations = 50 if n_rows <= 10_000 else 10
-            searches = {"ours": ours, "operon": operon, "threads": partial(ours, max_workers=2)}
+            searches = {"ours": ours, "operon": operon}
             contenders = {name: partial(on_problem, s, n_rows, functions, generations) for name, s in searches.items()}
             runs = race(contenders, options.seeds if n_rows <= 1000 else max(1, options.seeds // 3))
-            if [result[:2] for _, result in runs["ours"]] != [result[:2] for _, result in runs["threads"]]:
-                raise SystemExit("Two threads gave another result.")
-            a, b, threads = (summary(runs[name]) for name in searches)
-            row(n_rows, label, a[0], b[0], a[1], b[1], a[1] / b[1], a[2], b[2], threads[1] / a[1])
+            a, b = (summary(runs[name]) for name in searches)
+            row(n_rows, label, a[0], b[0], a[1], b[1], a[1] / b[1], a[2], b[2])
