@@ -67,6 +67,11 @@ class PrimitiveSet:
         self.is_constant = np.array([symbol.kind == "constant" for symbol in self.symbols])
         self.is_integer = np.array([s.returns is int or (s.active and self.integer_constants) for s in self.symbols])
 
+    @property
+    def functions(self) -> list[Symbol]:
+        """The functions that evolution may use, each as often as it was listed."""
+        return [symbol for symbol in self.symbols if symbol.kind == "function" and symbol.active]
+
     def constant_value(self, code: int, value: float) -> Any:
         """Return the Python value of a leaf that is not a variable."""
         symbol = self.symbols[code]

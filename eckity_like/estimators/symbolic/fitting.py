@@ -67,7 +67,7 @@ class Fitter:
         self.X, self.y, self.weights = np.asfortranarray(X), y, weights / weights.sum()
         self._counts = _counts(X, weights)
         self.n_rows = float(self._counts.sum())
-        self.allowed: Collection[Any] = {s.value for s in primitives.symbols if s.kind == "function" and s.active}
+        self.allowed: Collection[Any] = {s.value for s in primitives.functions}
         self.positive = {name for name, low in zip(primitives.columns.names, X.min(axis=0), strict=True) if low > 0}
         self.mean = float(y @ self.weights) if np.ptp(y) else float(y[0])
         self.variance = float((y - self.mean) ** 2 @ self.weights)

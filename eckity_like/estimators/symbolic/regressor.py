@@ -284,7 +284,7 @@ def _check_targets(targets: Array) -> None:
 
 
 def _functions_of(primitives: PrimitiveSet) -> dict[str, Any]:
-    return {symbol.name: symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active}
+    return {symbol.name: symbol.value for symbol in primitives.functions}
 
 
 def _function_names(primitives: PrimitiveSet) -> tuple[list[str], list[str]]:

@@ -81,7 +81,7 @@ class Track:
         evaluator = kind(view.transform(fitter.X[rows]), y, weights[rows], style.steps)
         evaluator.feature_names = view.names
         # A random base to a random power is rarely defined, so powers come only from grafts.
-        functions = [symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active]
+        functions = [symbol.value for symbol in primitives.functions]
         subpopulation = Subpopulation(
             evaluator,
             HalfCreator(

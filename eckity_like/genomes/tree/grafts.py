@@ -90,7 +90,7 @@ class _Pieces:
 
     def __init__(self, primitives: PrimitiveSet) -> None:
         self.primitives = primitives
-        functions = {s.value: s for s in primitives.symbols if s.kind == "function" and s.active}
+        functions = {s.value: s for s in primitives.functions}
         unary = [symbol for symbol in functions.values() if len(symbol.takes) == 1]
         code_of = {s.value if s.kind == "function" else s.kind: code for code, s in enumerate(primitives.symbols)}
         slots, rows, shares = PrimitiveSet((), _SLOTS), [], []
@@ -143,7 +143,7 @@ class SimplifyMutation(_UntypedOperator):
     @override
     def apply_batch(self, genomes: Any) -> Any:
         primitives = genomes.tree_rules.primitives
-        allowed = {symbol.value for symbol in primitives.symbols if symbol.kind == "function" and symbol.active}
+        allowed = {symbol.value for symbol in primitives.functions}
         trees = []
         for first, end in zip(genomes.offsets[:-1].tolist(), genomes.offsets[1:].tolist(), strict=True):
             tree = genomes.codes[first:end], genomes.values[first:end]
