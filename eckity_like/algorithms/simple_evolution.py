@@ -71,6 +71,11 @@ class SimpleEvolution(Algorithm):
         )
         self.breeder = breeder
 
+    @property
+    def several_objectives(self) -> bool:  # type: ignore[override]
+        """Whether the breeder takes them."""
+        return isinstance(self._breeder, Breeder) and self._breeder.several_objectives
+
     @override
     def start_search(self) -> None:
         if not isinstance(self._breeder, Breeder):

@@ -3,19 +3,16 @@
 import copy
 import math
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Self
 
 from overrides import override
 
 from eckity_like.core import clock
-from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Candidates
 from eckity_like.core.checkpoint.keeper import Keeper
 from eckity_like.core.checks import list_of, refuse
-from eckity_like.core.component import Component, any_reassigned, forget_hooks, public_attributes, runs_user_code
+from eckity_like.core.component import any_reassigned, forget_hooks, public_attributes, runs_user_code
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
@@ -24,8 +21,7 @@ from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.rescoring import rescore_best
 from eckity_like.core.results import Results
 from eckity_like.core.run import Run
-from eckity_like.core.selection import SelectionMethod
-from eckity_like.core.settings import Settings
+from eckity_like.core.search import Search
 from eckity_like.core.statistics import Statistics
 from eckity_like.core.streams import Stream, borrowed_globals, fresh_seed
 from eckity_like.core.subpopulation import Subpopulation
@@ -35,7 +31,7 @@ from eckity_like.core.workers.dispatcher import Dispatcher
 _NOT_BORROWED = nullcontext()
 
 
-class Algorithm(Results, Settings, ABC):
+class Algorithm(Results, Search):
     """Runs an evolution. A subclass defines `propose`, and usually `accept`.
 
     Parameters
@@ -80,7 +76,7 @@ class Algorithm(Results, Settings, ABC):
     Attributes
     ----------
     stop_reason_ : str or None
-        The limit or the checker's class that ended the run, ``"stalled"``, or ``"finish"``.
+        The limit or the checker's class that ended the run, ``"converged"``, ``"stalled"`` or ``"finish"``.
     """
 
     _own_events: ClassVar[tuple[str, ...]] = ("init", "after_generation", "evolution_finished")
@@ -89,31 +85,6 @@ class Algorithm(Results, Settings, ABC):
     _keeper: Keeper | None = None
     _evolving = False
     _open = False
-
-    # What a subclass defines
-
-    @abstractmethod
-    def propose(self) -> Sequence[Batch]:
-        """Return the next generation's contenders, a batch per subpopulation. Change no state here."""
-
-    def accept(self, contenders: Sequence[Batch]) -> Sequence[Batch]:
-        """Return the next population, given what `propose` returned with every score filled in."""
-        return contenders
-
-    def start_search(self) -> None:
-        """Check that the subpopulations suit this algorithm, and set up its state. They are not scored yet."""
-
-    def default_selection(self) -> SelectionMethod | None:
-        """Return the selection for subpopulations that name none, or None if this algorithm uses none."""
-        return None
-
-    def default_generations(self) -> int:
-        """Return the budget for a run that was given no limit."""
-        return 500
-
-    def search_components(self) -> list[Component]:
-        """Return every part that helps to make a generation."""
-        return [self, *(part for sub in self.population.sub_populations for part in sub.components())]
 
     # What a user calls
 
@@ -206,7 +177,7 @@ class Algorithm(Results, Settings, ABC):
         self._candidates, candidates.answered = candidates, True
 
     def tell(self, fitness: Any = None) -> None:
-        """Finish the generation that `ask` began.
+        """Finish the generation that `ask` began, or with a local search one round of it.
 
         Parameters
         ----------
@@ -226,7 +197,7 @@ class Algorithm(Results, Settings, ABC):
         with self._borrow_globals(foreign), self._phase("accept", foreign), uninterrupted:
             if not run.is_scored():
                 return self._stop(self._reason_for_cut(run))
-            if run.close_generation(self.accept):
+            if run.close_generation(self):
                 self._report(run)
             self._decide_whether_to_stop(run)
         if self._open and self._keeper is not None and self._keeper.is_due(run):
@@ -239,7 +210,7 @@ class Algorithm(Results, Settings, ABC):
         self.stop_reason_ = self.stop_reason_ or "finish"
         if self._candidates is not None and not self._candidates.answered:
             self._candidates.take_back_edits()
-        self._cut_run = self._run.cut_short()
+        self._cut_run = self._run.cut_short(self)
         self._release()
         shown = self._cut_run or self._run
         if shown.best is not None:
@@ -259,6 +230,8 @@ class Algorithm(Results, Settings, ABC):
         subpopulations = list_of(Subpopulation, self, "population", self.population.sub_populations)
         if not subpopulations or len(set(map(id, subpopulations))) < len(subpopulations):
             refuse(self, "population", "one or more different Subpopulation objects", self._given_population)
+        if len(subpopulations) > 1 and (self.several_objectives or not self.several_subpopulations):
+            refuse(self, "population", "one Subpopulation", self._given_population)
         saved = keeper.open(resume)
         seed = self.random_seed
         seed = int((fresh_seed() if saved is None else saved.seed) if seed is None else seed)
@@ -269,10 +242,11 @@ class Algorithm(Results, Settings, ABC):
             for part in (self, *self._checkers, *self._reporters):
                 part.start_run()
             for subpopulation in subpopulations:
-                subpopulation.start_run(self.default_selection())
+                self.start_subpopulation(subpopulation)
             self.start_search()
         most_scores = (self.max_evaluations or math.inf) / self.repeats
-        run = Run(seed, [Lane.of(sub, self.noisy, self.cache_size, most_scores) for sub in subpopulations])
+        settings = self.noisy, self.cache_size, most_scores, self.several_objectives
+        run = Run(seed, [Lane.of(subpopulation, *settings) for subpopulation in subpopulations])
         keeper.note_setup(self, run)
         if saved is not None:
             try:
@@ -318,8 +292,9 @@ class Algorithm(Results, Settings, ABC):
         if self._reporters or self._callbacks:
             bar.make_way()
         self.tell()
-        best = self.best_of_run_.get_pure_fitness()
-        bar.draw(self._share_done(), f"generation {self.generation_num}, best {best:.6g}")
+        score = self.best_of_run_.get_pure_fitness()
+        best = ", ".join(f"{value:.6g}" for value in (score if isinstance(score, tuple) else [score]))
+        bar.draw(self._share_done(), f"generation {self.generation_num}, best {best}")
 
     def _share_done(self) -> float:
         used = self._limits.share_used(self.generation_num, self.n_evaluations_, self._seconds())
@@ -340,6 +315,8 @@ class Algorithm(Results, Settings, ABC):
             ]
             if stops:
                 return self._stop(type(stops[0]).__name__)
+        if self.has_converged():
+            return self._stop("converged")
         run.reported = True
         if reason := self._limits.reached(run.generation, run.tally.evaluations, self._seconds(), run.idle_generations):
             self._stop(reason)
@@ -371,7 +348,7 @@ class Algorithm(Results, Settings, ABC):
         finally:
             if run is not None and keeper is not None:
                 if run.generation < 0 and self._cut_run is None:
-                    self._cut_run = run.cut_short()
+                    self._cut_run = run.cut_short(self)
                 self._save(keeper, run)
 
     def _save(self, keeper: Keeper, run: Run) -> None:
@@ -391,6 +368,7 @@ class Algorithm(Results, Settings, ABC):
 
     def _phase(self, name: str, seed_globals: bool) -> Stream:
         assert self._run is not None
+        name = f"{name} {self._run.round}" if self._run.round else name
         return self._stream.at(self._run.generation, name, seed_globals=seed_globals)
 
     def _borrow_globals(self, needed: bool = True) -> AbstractContextManager[None]:

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,18 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def as_floats(values: Any) -> Array | None:
+    """Convert real numbers, and nothing else: NumPy would also read None and "3" as floats."""
+    try:
+        array = np.asarray(values)
+        numeric = array.dtype.kind in "biuf" or (
+            array.dtype == object and all(isinstance(value, Number) for value in array.flat)
+        )
+        return array.astype(float) if numeric else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def random_below(rng: np.random.Generator, high: int | Array, shape: int | tuple[int, ...]) -> Array:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.fitness import SimpleFitness
+from eckity_like.core.fitness import Direction, NSGA2Fitness, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual, fitness_of
-from eckity_like.core.ordering import sort_keys
+from eckity_like.core.ordering import fronts_and_crowding, no_worse, pareto_keys, sort_keys
+from eckity_like.core.pareto import compromise, front_rows
 
 
 class Batch:
@@ -19,26 +20,26 @@ class Batch:
     ----------
     genomes : Genomes
         Their genomes. They start out unevaluated.
-    higher_is_better : bool
-        The direction of the fitness.
+    higher_is_better : bool or tuple of bool
+        The direction of the fitness, or of each objective.
     fitness_type : type, default=SimpleFitness
         The class of the ``fitness`` that `individuals` attaches.
 
     Attributes
     ----------
     objectives : ndarray of shape (n, n_objectives)
-        Pure fitness; NaN where not evaluated.
+        Pure fitness; NaN where not evaluated. It has one column until a score shows that there are more.
     evaluated : ndarray of bool
         Which rows have a score.
     details : dict of str to ndarray
         What else the evaluator reported, one row per individual, NaN where it reported nothing.
     """
 
-    def __init__(self, genomes: Genomes, higher_is_better: bool, fitness_type: type = SimpleFitness) -> None:
+    def __init__(self, genomes: Genomes, higher_is_better: Direction, fitness_type: type = SimpleFitness) -> None:
         self.genomes = genomes
         self.higher_is_better = higher_is_better
         self.fitness_type = fitness_type
-        self.objectives = np.full((len(genomes), 1), np.nan)
+        self.objectives = np.full((len(genomes), np.size(higher_is_better)), np.nan)
         self.evaluated = np.zeros(len(genomes), bool)
         self.details: dict[str, Array] = {}
         self._keys: Array | None = None
@@ -51,6 +52,7 @@ class Batch:
         for row, individual in enumerate(individuals):
             fitness = individual.fitness
             if fitness.is_fitness_evaluated():
+                batch.widen(np.size(fitness.fitness))
                 batch.objectives[row] = fitness.fitness
                 batch.evaluated[row] = True
                 if fitness.details:
@@ -65,10 +67,19 @@ class Batch:
 
     @property
     def costs(self) -> Array:
-        """Augmented fitness, negated if need be so that lower is better."""
+        """Augmented fitness, negated if need be so that lower is better. For one objective only."""
+        if self.objectives.shape[1] > 1:
+            raise ValueError("With several objectives there is no single cost. Use batch.keys or batch.cost_matrix.")
         costs = -self.objectives[:, 0] if self.higher_is_better else self.objectives[:, 0]
         penalty = self.genomes.size_penalty()
         return costs if penalty is None else costs + penalty
+
+    @property
+    def cost_matrix(self) -> Array:
+        """What `costs` is, with a column for each objective."""
+        costs, penalty = self.objectives, self.genomes.size_penalty()
+        costs = costs if self.higher_is_better is False else np.where(self.higher_is_better, -costs, costs)
+        return costs if penalty is None else costs + penalty[:, None]
 
     @property
     def violation(self) -> Array | None:
@@ -77,14 +88,42 @@ class Batch:
 
     @property
     def keys(self) -> Array:
-        """A number for each individual, lower for better ones, equal for ties and never NaN."""
+        """A number for each individual, lower for better ones, equal for ties and never NaN.
+
+        With several objectives, the order is by front and then by crowding distance.
+        """
         if self._keys is None:
-            self._keys = sort_keys(self.costs, self.violation)
+            if self.objectives.shape[1] == 1:
+                self._keys = sort_keys(self.costs, self.violation)
+            else:
+                self._keys = pareto_keys(self.cost_matrix, self.violation)
         return self._keys
+
+    def ranked_by(self, keys: Array) -> "Batch":
+        """Return a batch of the same individuals whose `keys` are these, for a selection to go by."""
+        batch = self._like(self.genomes, self.objectives, self.evaluated, self.details)
+        batch._keys = keys
+        return batch
+
+    def no_worse_than(self, others: "Batch") -> Array:
+        """Tell for each row whether it is at least as good, in every objective, as that row of ``others``."""
+        mine, theirs = (0.0 if batch.violation is None else batch.violation for batch in (self, others))
+        return no_worse(self.cost_matrix, mine, others.cost_matrix, theirs)
+
+    def front_rows(self) -> Array:
+        """Return the rows that no other dominates, one for each distinct score, best first in the first objective."""
+        return front_rows(self.cost_matrix, self.violation)
+
+    def best_row(self) -> int:
+        """Return the row of the best individual: with several objectives, the compromise point of the front."""
+        if self.objectives.shape[1] == 1:
+            return int(self.keys.argmin())
+        rows = self.front_rows()
+        return int(rows[compromise(self.cost_matrix[rows])])
 
     def contenders(self) -> Array:
         """Tell which rows the ordering separates from the best by cost alone: not failed, and as feasible."""
-        best, failed, violation = self.keys.argmin(), np.isnan(self.costs), self.violation
+        best, failed, violation = self.keys.argmin(), np.isnan(self.objectives).any(axis=1), self.violation
         return np.asarray(
             (failed == failed[best]) & (violation is None or failed[best] or violation == violation[best])
         )
@@ -113,22 +152,32 @@ class Batch:
         """Return a new batch of these individuals followed by the others."""
         parts = (self, *others)
         samples = {name: values for part in parts for name, values in part.details.items()}
+        width = max([part.objectives.shape[1] for part in parts])
         return self._like(
             self.genomes.concatenate([other.genomes for other in others]),
-            np.concatenate([part.objectives for part in parts]),
+            np.concatenate([widened(part.objectives, width) for part in parts]),
             np.concatenate([part.evaluated for part in parts]),
             {name: np.concatenate([part._detail(name, like) for part in parts]) for name, like in samples.items()},
         )
 
     def record(self, rows: Array, objectives: Array, details: dict[str, Array]) -> None:
         """Store scores for ``rows``."""
-        self.objectives.put(rows, objectives)
+        if objectives.shape[1] == self.objectives.shape[1] == 1:
+            self.objectives.put(rows, objectives)
+        else:
+            self.widen(objectives.shape[1])
+            self.objectives[rows] = widened(objectives, self.objectives.shape[1])
         self.evaluated[rows] = True
         self._keys = None
         if details or self.details:
             for name in self.details.keys() - details.keys():
                 self.details[name][rows] = np.nan
             self.record_details(rows, details)
+
+    def widen(self, n_objectives: int) -> None:
+        """Make room for so many objectives, if there is not yet."""
+        if n_objectives > self.objectives.shape[1]:
+            self.objectives, self._keys = widened(self.objectives, n_objectives), None
 
     def record_details(self, rows: Array, details: dict[str, Array]) -> None:
         """Store details for ``rows``."""
@@ -139,7 +188,7 @@ class Batch:
 
     def forget(self, rows: Array | slice) -> None:
         """Mark ``rows`` as not evaluated."""
-        self.objectives[:, 0][rows] = np.nan
+        (self.objectives[:, 0] if self.objectives.shape[1] == 1 else self.objectives)[rows] = np.nan
         self.evaluated[rows] = False
         self._keys = None
 
@@ -153,7 +202,7 @@ class Batch:
         """Return private copies of all individuals, or of those at ``rows``, with their fitness."""
         individuals = list(self.genomes if rows is None else self.genomes.take(rows))
         rows = np.arange(len(self)) if rows is None else rows
-        scores = zip(rows.tolist(), self.evaluated[rows].tolist(), self.objectives[rows, 0].tolist(), strict=True)
+        scores = zip(rows.tolist(), self.evaluated[rows].tolist(), self.scores(rows), strict=True)
         details = [(name, values[rows]) for name, values in self.details.items()]
         cls, direction = self.fitness_type, self.higher_is_better
         # A subclass's constructor may set attributes of its own.
@@ -166,7 +215,19 @@ class Batch:
             if details and evaluated:
                 fitness.details = {name: values[index] for name, values in details}
             individuals[index].fitness = fitness
+        if issubclass(cls, NSGA2Fitness) and len(rows):
+            fronts, crowding = fronts_and_crowding(self.cost_matrix, self.violation)
+            for individual, front, room in zip(
+                individuals, fronts[rows].tolist(), crowding[rows].tolist(), strict=True
+            ):
+                individual.fitness.front_rank, individual.fitness.crowding = front + 1, room
         return individuals
+
+    def scores(self, rows: Array) -> list[Any]:
+        """Return the pure fitness at ``rows`` as users see it: numbers, or tuples for several objectives."""
+        if self.objectives.shape[1] == 1:
+            return list(self.objectives[rows, 0].tolist())
+        return list(map(tuple, self.objectives[rows].tolist()))
 
     def individual(self, row: int) -> Any:
         """Return a private copy of one individual, with its fitness."""
@@ -184,7 +245,8 @@ class Batch:
         genomes = self.genomes.repack(individuals)
         known &= batch.genomes.equal_rows(genomes) & batch.evaluated
         batch.genomes = genomes
-        batch.objectives[known, 0] = [scores[row].fitness for row in known.nonzero()[0].tolist()]
+        kept = [scores[row].fitness for row in known.nonzero()[0].tolist()]
+        batch.objectives[known] = np.reshape(kept, (len(kept), batch.objectives.shape[1]))
         batch.forget(~known)
         return batch
 
@@ -204,3 +266,15 @@ class Batch:
         batch.genomes, batch.objectives, batch.evaluated, batch.details = genomes, objectives, evaluated, details
         batch.higher_is_better, batch.fitness_type, batch._keys = self.higher_is_better, self.fitness_type, None
         return batch
+
+
+def widened(objectives: Array, width: int) -> Array:
+    """Give scores ``width`` columns. Fewer can only be blanks or failures, for which a lone NaN or infinity does."""
+    if objectives.shape[1] == width:
+        return objectives
+    if np.isfinite(objectives).any():
+        raise ValueError(
+            f"The evaluator returned {objectives.shape[1]} value(s) for an individual where {width} were expected. "
+            "It must always return equally many, and as many as there are flags if higher_is_better is a list."
+        )
+    return np.full((len(objectives), width), np.nan)

@@ -15,7 +15,14 @@ class Breeder(Component):
     ----------
     events : list of str, optional
         Names of further events that it may publish.
+
+    Attributes
+    ----------
+    several_objectives : bool
+        Set it if the breeder is meant for several objectives. Otherwise they are refused.
     """
+
+    several_objectives: bool = False
 
     def apply_breed(self, population: Population) -> None:
         """Assign new ``individuals`` to each of ``population.sub_populations``."""

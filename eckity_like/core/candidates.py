@@ -1,7 +1,7 @@
 """The individuals that an algorithm asks to have scored."""
 
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,9 @@ class Tally:
     def count(self, objectives: Array, repeats: int, sign: int = 1) -> None:
         """Count scores that are each the mean of ``repeats`` evaluations, or with a sign of -1 take them back."""
         self.evaluations += sign * len(objectives) * repeats
-        self.failures += sign * (len(objectives) - int(np.count_nonzero(np.isfinite(objectives))))
+        finite = np.isfinite(objectives)
+        if np.count_nonzero(finite) < finite.size:
+            self.failures += sign * (len(objectives) - int(np.count_nonzero(finite.all(axis=1))))
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Request:
         Which subpopulation they belong to.
     name : tuple
         Names the random streams of this work.
+    store : callable
+        ``store(batch, rows, scores)`` checks scores and puts them in the batch.
     starts : ndarray or None
         For a batch hook whose scores may depend on its batch: the row that begins each of its calls.
     """
@@ -48,6 +52,7 @@ class Request:
     name: tuple[int | str, ...]
     tally: Tally
     verdict: Verdict
+    store: Callable[[Batch, Array, Scores], None]
     starts: Array | None = None
 
     def genomes(self, rows: Array) -> Genomes:
@@ -62,17 +67,11 @@ class Request:
 
     def record(self, rows: Array, scores: Scores, repeats: int = 1) -> None:
         """Store and count the scores of some of the rows."""
-        batch, objectives = self.batch, scores.objectives
-        if objectives.shape[1] != 1:
-            raise ValueError(
-                f"The evaluator returned {objectives.shape[1]} values for one individual, but this algorithm "
-                "optimises one objective. Return one number."
-            )
         with uninterrupted:
             if scores.edits is not None:
                 self.store_edits(rows, scores)
-            batch.record(rows, objectives, scores.details)
-            self.tally.count(objectives, repeats)
+            self.store(self.batch, rows, scores)
+            self.tally.count(scores.objectives, repeats)
 
 
 class Candidates(Sequence[Any]):

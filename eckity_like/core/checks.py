@@ -51,6 +51,17 @@ def check_callable(owner: object, *names: str) -> None:
             refuse(owner, name, "a function or None", value)
 
 
+def as_direction(owner: object, given: Any) -> bool | tuple[bool, ...] | None:
+    """Turn a ``higher_is_better`` into one flag, a tuple of several, or None, and refuse anything else."""
+    if given is None:
+        return None
+    flags = list(given) if np.iterable(given) else [given]
+    # Zero and one pass, but not the weights -1 and 1.
+    if not flags or not all(isinstance(flag, (Integral, np.bool_)) and flag in (0, 1) for flag in flags):
+        refuse(owner, "higher_is_better", "True, False, a list with one of them per objective, or None", given)
+    return bool(flags[0]) if len(flags) == 1 else tuple(map(bool, flags))
+
+
 def list_of(kind: type, owner: object, name: str, value: Any) -> list[Any]:
     """Turn None, one ``kind`` or several into a list, and refuse anything else."""
     several = isinstance(value, Iterable) and not isinstance(value, (str, kind))

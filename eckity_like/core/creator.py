@@ -10,7 +10,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
-from eckity_like.core.fitness import SimpleFitness
+from eckity_like.core.fitness import Direction, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.operator import GeneticOperator
@@ -34,7 +34,7 @@ class Creator(Component):
         super().__init__(events)
         self.fitness_type = fitness_type or SimpleFitness
 
-    def create_individuals(self, n_individuals: int, higher_is_better: bool) -> Sequence[Individual]:
+    def create_individuals(self, n_individuals: int, higher_is_better: Direction) -> Sequence[Individual]:
         """Return ``n_individuals`` new individuals."""
         require_hook(self, Creator, "create_individuals", "create_batch")
         genomes = self._as_genomes(self.create_batch(n_individuals), "create_batch", n_individuals)
@@ -52,6 +52,14 @@ class Creator(Component):
             f"Subpopulation, or define {type(self).__name__}.default_operators(genomes)."
         )
 
+    def default_mutations(self, genomes: Genomes) -> list[GeneticOperator]:
+        """Return the operators with which a `LocalSearch` that names none makes a neighbour."""
+        mutations = [operator for operator in self.default_operators(genomes) if operator.arity == 1]
+        if not mutations:
+            raise ValueError(f"{type(self).__name__} has no default mutation. Give LocalSearch its moves.")
+        mutations[0].probability = 1.0
+        return mutations
+
     def adapt_to_evaluator(self, evaluator: SimpleIndividualEvaluator) -> None:
         """Take from the evaluator what the parameters leave open. Called before `start_run`."""
 
@@ -61,7 +69,7 @@ class Creator(Component):
         if not (isinstance(self.fitness_type, type) and issubclass(self.fitness_type, SimpleFitness)):
             refuse(self, "fitness_type", "a subclass of SimpleFitness", self.fitness_type)
 
-    def create_genomes(self, count: int, higher_is_better: bool) -> Genomes:
+    def create_genomes(self, count: int, higher_is_better: Direction) -> Genomes:
         """Run whichever hook the class has, and check what it returns."""
         hook, _ = chosen_hook(self, "create_batch", "create_individuals")
         made = self.create_batch(count) if hook == "create_batch" else self.create_individuals(count, higher_is_better)

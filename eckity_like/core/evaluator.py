@@ -10,14 +10,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from overrides import override
 
-from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_choice, check_integer, refuse
+from eckity_like.core.arrays import Array, as_floats
+from eckity_like.core.checks import as_direction, check_integer, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
-from eckity_like.core.fitness import Evaluation, SimpleFitness
+from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess
+from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 
 Around: TypeAlias = Callable[[Callable[[Any], Any], Any], Any]
+
+_CONSTRAINTS = ("inequalities", "equalities")
 
 
 @dataclass
@@ -40,8 +43,8 @@ class SimpleIndividualEvaluator(Component):
 
     Attributes
     ----------
-    higher_is_better : bool or None
-        The direction of its scores, if it states one.
+    higher_is_better : bool, sequence of bool or None
+        The direction of its scores, or of each objective, if it states one.
     depends_on_population : bool
         Set it if a score depends on the other individuals. `evaluate_batch` then gets everyone,
         every generation, in one call.
@@ -49,7 +52,7 @@ class SimpleIndividualEvaluator(Component):
         The most individuals that one call of `evaluate_batch` gets.
     """
 
-    higher_is_better: bool | None = None
+    higher_is_better: Any = None
     depends_on_population: bool = False
     rows_per_call: int | None = None
     # Set by an estimator, which hands over a bare array: the labels of its columns.
@@ -58,7 +61,7 @@ class SimpleIndividualEvaluator(Component):
     report_case_errors: bool = False
 
     def evaluate_individual(self, individual: Any) -> Any:
-        """Return the fitness of one individual: a number, or an `Evaluation`."""
+        """Return the fitness of one individual: a number, one per objective, or an `Evaluation`."""
         require_hook(self, SimpleIndividualEvaluator, "evaluate_individual", "evaluate_batch")
         scores = self.score_exactly(pack([individual]))
         if scores.details:
@@ -67,7 +70,7 @@ class SimpleIndividualEvaluator(Component):
         return values[0] if len(values) == 1 else tuple(values)
 
     def evaluate_batch(self, genomes: Any) -> Any:
-        """Return the fitness of each of ``genomes``: an array, or an `Evaluation` of arrays."""
+        """Return the fitness of each of ``genomes``: an array of shape (n,) or (n, m), or an `Evaluation`."""
         require_hook(self, SimpleIndividualEvaluator, "evaluate_individual", "evaluate_batch")
         scores = self._run_single_hook(genomes)
         values = scores.objectives[:, 0] if scores.objectives.shape[1] == 1 else scores.objectives
@@ -77,9 +80,9 @@ class SimpleIndividualEvaluator(Component):
         """Return the creator for a subpopulation that names none, or None if there is no default."""
         return None
 
-    def stated_direction(self) -> bool | None:
+    def stated_direction(self) -> Direction | None:
         """Return whether higher scores are better, or None to leave that to the subpopulation."""
-        return self.higher_is_better
+        return as_direction(self, self.higher_is_better)
 
     def data_columns(self) -> Sequence[Any] | None:
         """Return the column labels of the data that it holds, from which creators take their terminals."""
@@ -88,7 +91,7 @@ class SimpleIndividualEvaluator(Component):
     @override
     def start_run(self) -> None:
         require_hook(self, SimpleIndividualEvaluator, "evaluate_individual", "evaluate_batch")
-        check_choice(self, "higher_is_better", True, False, None)
+        as_direction(self, self.higher_is_better)
         check_integer(self, "rows_per_call", optional=True)
 
     def runs_without_gil(self, genomes: Genomes) -> bool:
@@ -165,9 +168,9 @@ class BatchEvaluator(SimpleIndividualEvaluator):
     ----------
     function : callable
         For vectors, it takes a read-only int64 or float64 matrix with one row per individual; for
-        other genomes, a list of individuals. It returns one fitness per individual.
-    higher_is_better : bool, optional
-        The direction of its scores. By default the subpopulation's.
+        other genomes, a list of individuals. It returns one fitness per individual, or a row of objectives.
+    higher_is_better : bool or sequence of bool, optional
+        The direction of its scores, or of each objective. By default the subpopulation's.
     rows_per_call : int, optional
         The most individuals that one call gets.
 
@@ -177,7 +180,10 @@ class BatchEvaluator(SimpleIndividualEvaluator):
     """
 
     def __init__(
-        self, function: Callable[[Any], Any], higher_is_better: bool | None = None, rows_per_call: int | None = None
+        self,
+        function: Callable[[Any], Any],
+        higher_is_better: bool | Sequence[bool] | None = None,
+        rows_per_call: int | None = None,
     ) -> None:
         self.function = function
         self.rows_per_call = rows_per_call
@@ -217,15 +223,23 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
         result = _stack_evaluations(result)
     if isinstance(result, Evaluation):
         result, details = result.fitness, result.all_details()
-    objectives = _as_floats(result)
+    objectives = as_floats(result)
+    if objectives is None and isinstance(result, (list, tuple)):
+        objectives = as_floats(_with_failures_spread(result))
     if objectives is None or objectives.ndim not in (1, 2) or len(objectives) != count or not objectives.size:
         if hook == "evaluate_individual":
             odd = next((value for value in result if not isinstance(value, Number)), result[0])
-            raise bad_result(author, hook, "a real number or an Evaluation", reprlib.repr(odd))
+            raise bad_result(
+                author, hook, "a real number, equally many for each individual, or an Evaluation", reprlib.repr(odd)
+            )
         got = reprlib.repr(result) if objectives is None else f"shape {objectives.shape}"
-        raise bad_result(author, hook, f"{count} numbers, one per individual", got)
+        wanted = f"{count} numbers, one per individual"
+        if objectives is not None and objectives.shape[1:] == (count,):
+            wanted += ", or as many rows (numpy.column_stack joins objectives)"
+        raise bad_result(author, hook, wanted, got)
+    constraints = {name: details.pop(name) for name in _CONSTRAINTS if name in details} if details else {}
     for name, given in details.items():
-        values = details[name] = _as_floats(given)
+        values = details[name] = as_floats(given)
         ranks = {"violation": [1], "case_errors": [2]}.get(name, range(1, 64))
         if (
             values is None
@@ -237,7 +251,18 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
             raise bad_result(author, hook, f"{name} as {form} for each individual", reprlib.repr(given))
         if name == "violation":
             values[np.isnan(values)] = np.inf
+    for name, given in constraints.items():
+        values = constraint_values(given, count, f"As {name}, {type(author).__name__}.{hook}()")
+        amount = excess(values if name == "inequalities" else np.abs(values) - EQUALITY_TOLERANCE)
+        details["violation"] = np.fmax(details.get("violation", 0), 0) + amount
     return Scores(objectives.reshape(count, -1), details)
+
+
+def _with_failures_spread(results: Sequence[Any]) -> list[Any]:
+    """Among several objectives, let a lone NaN or infinity stand for a failure in all of them."""
+    width = max([len(result) for result in results if isinstance(result, (list, tuple)) or np.ndim(result)], default=0)
+    failed = [isinstance(result, (float, np.floating)) and not np.isfinite(result) for result in results]
+    return [[np.nan] * width if failure else result for result, failure in zip(results, failed, strict=True)]
 
 
 def _stack_evaluations(results: Sequence[Any]) -> Evaluation:
@@ -246,18 +271,6 @@ def _stack_evaluations(results: Sequence[Any]) -> Evaluation:
     samples = {name: value for row in rows for name, value in row.items()}
     details = {}
     for name, sample in samples.items():
-        blank = 0.0 if name == "violation" else np.full(np.shape(sample), np.nan)
+        blank = np.full(np.shape(sample), 0.0 if name in ("violation", *_CONSTRAINTS) else np.nan)
         details[name] = [row.get(name, blank) for row in rows]
     return Evaluation([evaluation.fitness for evaluation in evaluations], details=details)
-
-
-def _as_floats(values: Any) -> Array | None:
-    """Convert real numbers, and nothing else: NumPy would also read None and "3" as floats."""
-    try:
-        array = np.asarray(values)
-        numeric = array.dtype.kind in "biuf" or (
-            array.dtype == object and all(isinstance(value, Number) for value in array.flat)
-        )
-        return array.astype(float) if numeric else None
-    except (TypeError, ValueError, OverflowError):
-        return None

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
+
+# Whether higher is better: for all objectives, or for each.
+Direction: TypeAlias = bool | tuple[bool, ...]
+
+
+def same_direction(one: Direction, other: Direction) -> bool:
+    """Tell whether two directions agree, where a single flag stands for every objective."""
+    if isinstance(one, tuple) == isinstance(other, tuple):
+        return one == other
+    flags, flag = (one, other) if isinstance(one, tuple) else (other, one)
+    return set(flags) == {flag}  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -14,24 +25,32 @@ class Evaluation:
 
     Parameters
     ----------
-    fitness : float
-        The fitness itself.
+    fitness : float or sequence of float
+        The fitness itself, or one value per objective.
     violation : float, optional
         How far the individual is from feasible; zero or less is feasible. Feasible ones rank first.
     case_errors : array-like, optional
         The error on each test case, lower being better, for lexicase selection.
     details : dict of str to array-like, optional
         Further numbers, which appear in ``individual.fitness.details``.
+    inequalities : float or array-like, optional
+        Constraints that are met at zero or less. What they have above that is added to ``violation``.
+    equalities : float or array-like, optional
+        Constraints that are met within 1e-4 of zero. For another tolerance, give ``abs(h) - tolerance``
+        as an inequality.
     """
 
     fitness: Any
     violation: Any = None
     case_errors: Any = None
     details: Mapping[str, Any] | None = None
+    inequalities: Any = None
+    equalities: Any = None
 
     def all_details(self) -> dict[str, Any]:
         """Return every field but the fitness, by name."""
-        named = {"violation": self.violation, "case_errors": self.case_errors, **(self.details or {})}
+        named = {name: getattr(self, name) for name in ("violation", "case_errors", "inequalities", "equalities")}
+        named.update(self.details or {})
         return {name: value for name, value in named.items() if value is not None}
 
 
@@ -40,9 +59,9 @@ class SimpleFitness:
 
     Parameters
     ----------
-    fitness : float, optional
-        The score, or None before evaluation.
-    higher_is_better : bool, default=False
+    fitness : float or tuple of float, optional
+        The score, one per objective if there are several, or None before evaluation.
+    higher_is_better : bool or tuple of bool, default=False
         Inside a run, the subpopulation's direction replaces this.
 
     Attributes
@@ -52,12 +71,12 @@ class SimpleFitness:
     """
 
     fitness: Any = None
-    higher_is_better: bool = False
+    higher_is_better: Any = False
     details: Mapping[str, Any] = MappingProxyType({})
     # The row of the batch that this was read from. It lets a batch recognise an unchanged genome.
     _row = -1
 
-    def __init__(self, fitness: float | None = None, higher_is_better: bool = False) -> None:
+    def __init__(self, fitness: Any = None, higher_is_better: Direction = False) -> None:
         self.fitness = fitness
         self.higher_is_better = higher_is_better
 
@@ -72,7 +91,7 @@ class SimpleFitness:
             raise ValueError("This individual has no fitness yet: it is new, or changed since its evaluation.")
         return self.fitness
 
-    def set_fitness(self, fitness: float) -> None:
+    def set_fitness(self, fitness: Any) -> None:
         """Set the score."""
         self.fitness = fitness
 
@@ -86,3 +105,20 @@ class SimpleFitness:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.fitness!r}, higher_is_better={self.higher_is_better})"
+
+
+class NSGA2Fitness(SimpleFitness):
+    """A fitness that also shows where its individual stands among several objectives.
+
+    Give it to a creator as ``fitness_type``. No algorithm needs it.
+
+    Attributes
+    ----------
+    front_rank : int or None
+        The individual's front in its population, from 1 for the non-dominated.
+    crowding : float or None
+        Its crowding distance in that front.
+    """
+
+    front_rank: int | None = None
+    crowding: float | None = None

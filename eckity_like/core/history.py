@@ -1,7 +1,7 @@
 """One row of figures for each generation."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,14 @@ class History:
         self._names = list(columns or ())
         self._figures = array("d", np.array(list((columns or {}).values()), float).T.tobytes())
 
-    def append(self, row: dict[str, float], batches: Sequence[Batch]) -> None:
-        """Add a row: the run-wide figures in ``row``, then those of each batch, numbered if there are several."""
+    def append(self, row: dict[str, float], batches: Sequence[Batch], more: Mapping[str, float]) -> None:
+        """Add a row: the figures in ``row``, those of each batch, numbered if there are several, and ``more``."""
         if len(batches) == 1:
             _add_figures(row, batches[0])
         else:
             for index, batch in enumerate(batches):
                 row.update({f"{name}_{index}": value for name, value in _add_figures({}, batch).items()})
+        row.update(more)
         if list(row) != self._names:
             row = self._align(row)
         self._figures.fromlist(list(row.values()))
@@ -62,13 +63,28 @@ def finite_mean(values: Any) -> float:
 
 
 def _add_figures(row: dict[str, float], batch: Batch) -> dict[str, float]:
+    (_add_fitness if batch.objectives.shape[1] == 1 else _add_objectives)(row, batch)
+    if "violation" in batch.details:
+        row["feasible_share"] = 1 - np.count_nonzero(batch.details["violation"] > 0) / len(batch)
+    sizes = batch.genomes.sizes()
+    if sizes is not None:
+        row["mean_size"] = int(sizes.sum()) / len(sizes)
+    return row
+
+
+def _add_objectives(row: dict[str, float], batch: Batch) -> None:
+    values = batch.objectives
+    if "violation" in batch.details or np.isnan(values.min()):
+        values = values[batch.contenders()]
+    directions = np.broadcast_to(batch.higher_is_better, values.shape[1]).tolist()
+    for index, (column, higher) in enumerate(zip(values.T, directions, strict=True)):
+        row[f"best_f{index}"] = column.item(column.argmax() if higher else column.argmin())
+
+
+def _add_fitness(row: dict[str, float], batch: Batch) -> None:
     keys, values = batch.keys, batch.objectives[:, 0]
     best, worst = values.item(keys.argmin()), values.item(keys.argmax())
     moderate = abs(best) < 1e300 and abs(worst) < 1e300 and "violation" not in batch.details
     row["best"] = best
     row["mean"] = float(np.add.reduce(values)) / len(values) if moderate else finite_mean(values)
     row["worst"] = worst
-    sizes = batch.genomes.sizes()
-    if sizes is not None:
-        row["mean_size"] = int(sizes.sum()) / len(sizes)
-    return row

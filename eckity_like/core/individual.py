@@ -6,9 +6,11 @@ import reprlib
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
+
 from eckity_like.core.copying import copy_value, is_plain_class
 from eckity_like.core.fitness import SimpleFitness
-from eckity_like.core.ordering import beats
+from eckity_like.core.ordering import beats, no_worse
 from eckity_like.core.subclassing import Subclassable
 
 # Attributes that describe an individual's place in a run, and are no part of its genome.
@@ -88,18 +90,23 @@ class Individual(Subclassable):
 
     def get_augmented_fitness(self) -> Any:
         """Return the score made worse by any size penalty. This is what selection compares."""
-        penalty = self._size_penalty()
-        return self.get_pure_fitness() + (-penalty if self.fitness.higher_is_better else penalty)
+        pure, direction, penalty = self.get_pure_fitness(), self.fitness.higher_is_better, self._size_penalty()
+        if isinstance(pure, (tuple, list)):
+            return tuple((pure + np.where(direction, -penalty, penalty)).tolist())
+        return pure + (-penalty if direction else penalty)
 
     def better_than(self, other: "Individual") -> bool:
-        """Tell whether this ranks strictly before ``other``: feasible first, NaN last."""
-        sign = -1 if self.fitness.higher_is_better else 1
-        return beats(
-            sign * self.get_augmented_fitness(),
-            self.fitness.violation,
-            sign * other.get_augmented_fitness(),
-            other.fitness.violation,
-        )
+        """Tell whether this is strictly better than ``other``: feasible first, NaN last.
+
+        With several objectives it must dominate: be better in one, and worse in none.
+        """
+        mine, theirs = self.get_augmented_fitness(), other.get_augmented_fitness()
+        if not isinstance(mine, tuple):
+            sign = -1 if self.fitness.higher_is_better else 1
+            return beats(sign * mine, self.fitness.violation, sign * theirs, other.fitness.violation)
+        signs = np.where(self.fitness.higher_is_better, -1, 1)
+        one, another = (signs * mine, self.fitness.violation), (signs * theirs, other.fitness.violation)
+        return bool(no_worse(*one, *another) and not no_worse(*another, *one))
 
     def set_fitness_not_evaluated(self) -> None:
         """Forget the score, so that the individual is evaluated again."""

@@ -11,7 +11,11 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
+from eckity_like.core.checks import as_direction
 from eckity_like.core.component import Component, public_attributes, runs_user_code
+from eckity_like.core.evaluator import Scores
+from eckity_like.core.fitness import same_direction
+from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import N_REPEATS, Verdict, rows_to_repeat
 from eckity_like.core.subpopulation import Subpopulation
 
@@ -25,6 +29,8 @@ class Lane:
 
     Attributes
     ----------
+    several_objectives : bool
+        Whether the algorithm can take them.
     pending : Batch or None
         The generation being scored. It outlives an interruption, so finished evaluations are not lost.
     repeats : Batch or None
@@ -35,17 +41,21 @@ class Lane:
         For a batch hook whose scores may depend on its batch: the row of ``pending`` that begins each chunk.
     torn : ndarray or None
         The rows of ``pending`` that the evaluation limit tore from the rest of their chunk.
+    climb : Climb or None
+        The generation's local search. While it lasts, ``pending`` holds its neighbours.
     """
 
     subpopulation: Subpopulation
     verdict: Verdict
     cache: FitnessCache | None
+    several_objectives: bool
     pending: Batch | None = None
     repeats: Batch | None = None
     unseen: Array | None = None
     fingerprints: Array | None = None
     starts: Array | None = None
     torn: Array | None = None
+    climb: Climb | None = None
 
     def __post_init__(self) -> None:
         self.evaluator = evaluator = self.subpopulation.evaluator
@@ -61,10 +71,23 @@ class Lane:
         )
 
     @classmethod
-    def of(cls, subpopulation: Subpopulation, noisy: bool | None, cache_size: int, most_scores: float) -> "Lane":
+    def of(
+        cls,
+        subpopulation: Subpopulation,
+        noisy: bool | None,
+        cache_size: int,
+        most_scores: float,
+        several_objectives: bool,
+    ) -> "Lane":
         """Build the lane of a subpopulation whose run has just started."""
-        lane = cls(subpopulation, Verdict(noisy, noisy is not None), FitnessCache(cache_size) if cache_size else None)
+        cache = FitnessCache(cache_size) if cache_size else None
+        lane = cls(subpopulation, Verdict(noisy, noisy is not None), cache, several_objectives)
+        lane._check_objectives(subpopulation.batch.objectives, "higher_is_better has")
         if lane.needs_everyone:
+            if subpopulation.local_search is not None:
+                raise ValueError(
+                    "LocalSearch scores a few individuals at a time, so no score may depend on the others."
+                )
             if cache_size or noisy is False or most_scores < subpopulation.population_size:
                 raise ValueError(
                     "An evaluator that depends_on_population scores whole generations afresh: it needs "
@@ -79,10 +102,8 @@ class Lane:
         """Name what has been replaced behind the run's back, if anything has."""
         if _tickets.get(self.subpopulation, self._ticket) != self._ticket:
             return "population (another algorithm has run it since)"
-        if self.subpopulation.get_params(deep=False)["higher_is_better"] not in (
-            None,
-            self.subpopulation.batch.higher_is_better,
-        ):
+        given = as_direction(self.subpopulation, self.subpopulation.get_params(deep=False)["higher_is_better"])
+        if given is not None and not same_direction(given, self.subpopulation.batch.higher_is_better):
             return "higher_is_better"
         return None if self.subpopulation.evaluator is self.evaluator else "evaluator"
 
@@ -91,11 +112,57 @@ class Lane:
         population = self.subpopulation.batch
         self.subpopulation.batch = Batch(population.genomes, population.higher_is_better, population.fitness_type)
         self.cache = self.cache and FitnessCache(self.cache.capacity)
-        self.pending = self.repeats = None
+        self.pending = self.repeats = self.climb = None
 
     def open(self, batch: Batch, population: Batch, bred: bool) -> None:
-        """Take ``batch`` as the next to be scored, after the current ``population``."""
+        """Take ``batch`` as the generation to be scored, after the current ``population``."""
         batch = batch.take(np.arange(len(batch))) if batch is population else batch
+        search, self.climb = self.subpopulation.local_search, None
+        if bred and search is not None:
+            children = (~batch.evaluated).nonzero()[0]
+            rows = children[search.rng.random(len(children)) < search.probability]
+            self.climb = Climb(rows, search.steps) if len(rows) else None
+        self._begin_round(batch, population, bred)
+
+    def climb_on(self, scored: Batch) -> bool:
+        """Go on with any local search after a round of scoring, and tell whether there is another round."""
+        search = self.subpopulation.local_search
+        if self.climb is None or search is None:
+            return False
+        neighbours = self.climb.step(scored, self.subpopulation.local_moves())
+        if neighbours is None:
+            self.pending, self.climb = self.climb.result(search.lamarckian), None
+        else:
+            self._begin_round(neighbours, self.subpopulation.batch, True)
+        return neighbours is not None
+
+    def store(self, batch: Batch, rows: Array, scores: Scores) -> None:
+        """Put the evaluator's scores in ``batch``, with what the subpopulation's constraints add to them."""
+        if scores.objectives.shape[1] > 1:
+            self._check_objectives(scores.objectives, "The evaluator returned for one individual")
+        details = scores.details
+        if constraints := self.subpopulation.active_constraints:
+            # What made the evaluator fail may well make a constraint fail too.
+            scored = np.flatnonzero(~np.isnan(scores.objectives).any(axis=1))
+            violation = np.fmax(details.get("violation", np.zeros(len(rows))), 0)
+            genomes = batch.genomes.take(rows[scored])
+            for constraint in constraints if len(scored) else ():
+                violation[scored] += constraint.violation(genomes)
+            details = {**details, "violation": violation}
+        batch.record(rows, scores.objectives, details)
+
+    def _check_objectives(self, objectives: Array, source: str) -> None:
+        count, direction = objectives.shape[1], self.subpopulation.batch.higher_is_better
+        if count > 1 and not self.several_objectives:
+            raise ValueError(
+                f"{source} {count} values, but this algorithm optimises one objective. "
+                "Keep to one, or use NSGA2Evolution for several."
+            )
+        if isinstance(direction, tuple) and len(direction) != count:
+            raise ValueError(f"{source} {count} values, but higher_is_better has {len(direction)}. Give one for each.")
+
+    def _begin_round(self, batch: Batch, population: Batch, bred: bool) -> None:
+        batch.widen(population.objectives.shape[1])
         if self.verdict.noisy and (bred or self.needs_everyone):
             batch.forget(slice(None))
         self.repeats = self.unseen = self.fingerprints = self.torn = None
@@ -117,11 +184,12 @@ class Lane:
             if starts is not None and count:
                 self.torn = rows[:count][rows[:count] >= starts[starts <= rows[count]].max()]
             rows = rows[:count]
-        requests = [Request(index, self.pending, rows, (*name, "new", index), tally, self.verdict, starts)]
+        shared = tally, self.verdict, self.store
+        requests = [Request(index, self.pending, rows, (*name, "new", index), *shared, starts)]
         if self.repeats is not None:
             rows = (~self.repeats.evaluated).nonzero()[0][: int(min(budget - len(rows), N_REPEATS))]
             starts = np.arange(0, N_REPEATS, self.rows_per_call or N_REPEATS) if self.in_batches else None
-            requests.append(Request(index, self.repeats, rows, (*name, "repeat", index), tally, self.verdict, starts))
+            requests.append(Request(index, self.repeats, rows, (*name, "repeat", index), *shared, starts))
         return requests
 
     def mend(self, tally: Tally, repeats: int) -> None:
@@ -157,8 +225,7 @@ class Lane:
         while estimated is not None and estimated[batch.keys.argmin()] == 1:
             rows = np.argsort(batch.keys, kind="stable")[:count]
             rows = rows[estimated[rows] == 1]
-            scores = self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows))
-            batch.record(rows, scores.objectives, scores.details)
+            self.store(batch, rows, self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows)))
             count *= 2
 
     def _unscored(self) -> Array:

@@ -47,7 +47,8 @@ def rows_to_repeat(population: Batch) -> Array:
 
 def scores_differ(population: Batch, rows: Array, again: Batch) -> bool:
     """Tell whether ``again`` differs from the scores at ``rows`` by more than rounding explains."""
-    pairs = [(population.objectives, again.objectives)]
+    # Each objective has its own scale. A batch of nothing but failures may have too few columns.
+    pairs = list(zip(population.objectives.T, again.objectives.T, strict=False))
     if population.violation is not None and again.violation is not None:
         pairs.append((population.violation, again.violation))
     for everyone, second in pairs:

@@ -36,10 +36,16 @@ class GeneticOperator(Component):
         The number of individuals in a group.
     events : list of str, optional
         Names of further events that it may publish.
+
+    Attributes
+    ----------
+    repairs : bool
+        Set it to have the operator applied to the first generation and to a local search's neighbours too.
     """
 
     probability: float = 1.0
     arity: int = 1
+    repairs: bool = False
 
     def __init__(self, probability: float = 1.0, arity: int = 1, events: Sequence[str] | None = None) -> None:
         super().__init__(events)

@@ -31,16 +31,21 @@ class KeywordOnlyOptions(TypedDict, total=False):
     events: Sequence[str] | None
 
 
-class RunOptions(KeywordOnlyOptions, total=False):
-    """All run keywords of `Algorithm`, for a subclass to accept as ``**options: Unpack[RunOptions]``."""
+class OptionsButStatistics(KeywordOnlyOptions, total=False):
+    """The run keywords of an algorithm that takes ``statistics`` by position."""
 
-    statistics: Statistics | Sequence[Statistics] | None
     population_evaluator: SimplePopulationEvaluator | None
     max_generation: int | None
     termination_checker: TerminationChecker | Sequence[TerminationChecker] | None
     executor: Any
     max_workers: int | None
     random_seed: int | None
+
+
+class RunOptions(OptionsButStatistics, total=False):
+    """All run keywords of `Algorithm`, for a subclass to accept as ``**options: Unpack[RunOptions]``."""
+
+    statistics: Statistics | Sequence[Statistics] | None
 
 
 def is_dask_client(executor: object) -> bool:

@@ -1,10 +1,12 @@
-"""The one ordering of individuals: feasible first, then by cost, with NaN last."""
+"""The one ordering of individuals: feasible first, then by cost or by front and crowding, with NaN last."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.pareto import crowding_distances, first_of_equals, front_numbers
 
 
 def sort_keys(costs: Array, violation: Array | None = None) -> Array:
@@ -30,6 +32,30 @@ def sort_keys(costs: Array, violation: Array | None = None) -> Array:
     keys = np.zeros(len(costs))
     keys[order[1:]] = (ranked[:, 1:] != ranked[:, :-1]).any(axis=0).cumsum()
     return keys
+
+
+def fronts_and_crowding(costs: Array, violation: Array | None) -> tuple[Array, Array]:
+    """Return the front and the crowding distance of each row of ``costs``. Equal rows count as one."""
+    fronts = front_numbers(costs, violation)
+    first = first_of_equals(costs if violation is None else np.column_stack([costs, violation]))
+    distinct = (first == np.arange(len(first))).nonzero()[0]
+    if len(distinct) == len(first):
+        return fronts, crowding_distances(costs, fronts)
+    crowding = crowding_distances(costs.take(distinct, axis=0), fronts[distinct])
+    return fronts, crowding[distinct.searchsorted(first)]
+
+
+def pareto_keys(costs: Array, violation: Array | None) -> Array:
+    """Return what `sort_keys` does, for ``costs`` of shape (n, m). A key's integer part is its front."""
+    fronts, crowding = fronts_and_crowding(costs, violation)
+    return np.asarray(fronts + 0.5 / (1 + crowding))
+
+
+def no_worse(costs: Array, violation: Any, other_costs: Array, other_violation: Any) -> Array:
+    """Tell for each row of ``costs`` whether it is at least as good as the other's in every objective."""
+    failed, other_failed = np.isnan(costs).any(axis=-1), np.isnan(other_costs).any(axis=-1)
+    by_cost = (violation == other_violation) & (costs <= other_costs).all(axis=-1)
+    return np.asarray(other_failed | (~failed & ((violation < other_violation) | by_cost)))
 
 
 def beats(cost: float, violation: float, other_cost: float, other_violation: float) -> bool:

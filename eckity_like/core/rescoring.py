@@ -17,15 +17,17 @@ def rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None])
     Return None if its scores cannot tell.
     """
     population = lane.subpopulation.batch
-    rows = np.array([population.keys.argmin()])
+    # A score that local search lent to a genome is not that genome's.
+    learned = population.details.get("learned", np.zeros(len(population))) == 1
+    rows = np.lexsort((population.keys, learned))[:1]
     if lane.verdict.noisy is not False or lane.verdict.draws or lane.evaluator is None:
         return None
-    if not population.evaluated[rows].all():
+    if not population.evaluated[rows].all() or learned[rows].any():
         return None
 
     def rescore() -> Batch:
         again, starts = population.take(rows), np.zeros(1, int) if lane.in_batches else None
-        score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), starts)])
+        score([Request(index, again, np.arange(1), ("resume",), Tally(), replace(lane.verdict), lane.store, starts)])
         # In a generation that was cut short, the saved score may itself be an estimate.
         if population.take(rows).details.get("estimated") != 1:
             lane.sharpen(again)
@@ -45,4 +47,6 @@ def rescore_best(index: int, lane: Lane, score: Callable[[list[Request]], None])
 
 
 def _score(one: Batch) -> str:
-    return f"{one.objectives.item()}" + ("" if one.violation is None else f" with violation {one.violation.item()}")
+    return f"{one.scores(np.arange(1))[0]}" + (
+        "" if one.violation is None else f" with violation {one.violation.item()}"
+    )

@@ -27,12 +27,26 @@ class Results:
 
     @property
     def best_of_run_(self) -> Any:
-        """The best individual ever seen. With a noisy fitness, the best of the latest generation."""
+        """The best individual ever seen. With a noisy fitness, the best of the latest generation.
+
+        With several objectives, the point of `pareto_front_` nearest to the best value of every
+        objective, after each is scaled to run from 0 to 1 on that front.
+        """
         best = self._shown_run("best_of_run_").best
         assert best is not None
         if self._best_shown is None or self._best_shown[0] is not best:
-            self._best_shown = best, best.individual(0)
+            self._best_shown = best, best.individual(best.best_row())
         return self._best_shown[1]
+
+    @property
+    def pareto_front_(self) -> list[Any]:
+        """The individuals of the latest population that no other dominates, best first in the first objective.
+
+        No two have the same scores. They are feasible if any individual is.
+        """
+        best = self._shown_run("pareto_front_").best
+        assert best is not None
+        return best.individuals(best.front_rows())
 
     @property
     def best_of_gen(self) -> Any:

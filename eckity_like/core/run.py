@@ -11,6 +11,7 @@ from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.history import History
 from eckity_like.core.lane import Lane
 from eckity_like.core.ordering import beats
+from eckity_like.core.search import Search
 
 
 @dataclass
@@ -24,18 +25,22 @@ class Run:
     bred : bool
         Whether the pending batches are offspring. If not, they are the population itself: the first
         one, or one that a user has edited.
+    round : int
+        How many rounds of scoring the pending generation has had. Only local search needs more than one.
     reported : bool
         Whether the termination checkers have passed the last finished generation.
     outdated : bool
         Whether the evaluator has changed since ``best`` was scored.
     best : Batch or None
-        The best individual so far, as a batch of one, from the subpopulation ``best_index``.
+        The best individual so far, as a batch of one, from the subpopulation ``best_index``. With several
+        objectives, the individuals whose front is the result.
     """
 
     seed: int
     lanes: list[Lane]
     generation: int = -1
     bred: bool = False
+    round: int = 0
     reported: bool = False
     outdated: bool = False
     idle_generations: int = 0
@@ -58,7 +63,7 @@ class Run:
         if self.lanes[-1].pending is not None and (bred or not self.bred):
             return
         self.lanes[-1].pending = None
-        self.bred = bred
+        self.bred, self.round = bred, 0
         for lane, batch, population in zip(self.lanes, breed() if bred else populations, populations, strict=True):
             lane.open(batch, population, bred)
 
@@ -70,7 +75,7 @@ class Run:
                 lane.mend(tally, repeats)
         budget = max(0, most_evaluations - tally.evaluations) / repeats
         for index, lane in enumerate(self.lanes):
-            for request in lane.requests(index, (self.generation, int(self.bred)), tally, budget):
+            for request in lane.requests(index, (self.generation, self.bred + self.round), tally, budget):
                 budget -= len(request.rows)
                 requests.append(request)
         return requests
@@ -79,22 +84,29 @@ class Run:
         """Tell whether the pending batches need no more evaluations."""
         return all(map(Lane.is_scored, self.lanes))
 
-    def close_generation(self, accept: Callable[[Sequence[Batch]], Sequence[Batch]]) -> bool:
-        """Make the scored batches the population, and tell whether that finished a generation."""
+    def close_generation(self, search: Search) -> bool:
+        """Take in the scored batches, and tell whether that finished a generation."""
         batches: Sequence[Batch] = list(map(Lane.close, self.lanes))
         self._observe(batches)
         if self.bred:
-            batches = accept(batches)
+            if any([lane.climb_on(batch) for lane, batch in zip(self.lanes, batches, strict=True) if lane.climb]):
+                self.round += 1
+                return False
+            batches = search.accept([lane.close() for lane in self.lanes] if self.round else batches)
         for lane, batch in zip(self.lanes, batches, strict=True):
             if batch.details:
                 lane.sharpen(batch)
             lane.subpopulation.batch, lane.pending = batch, None
-        is_new = self.bred or self.generation < 0
+        if self.lanes[0].several_objectives:
+            self.best = batches[0]
+        if self.generation < 0:
+            search.start_from(batches)
+        is_new, self.round = self.bred or self.generation < 0, 0
         if is_new:
-            self._record_generation(batches)
+            self._record_generation(batches, search)
         return is_new
 
-    def cut_short(self) -> "Run | None":
+    def cut_short(self, search: Search) -> "Run | None":
         """Return a copy that counts what was scored of an unfinished generation, if anything was.
 
         This run stays ready to finish that generation.
@@ -107,15 +119,22 @@ class Run:
         cut.history = History(self.history.columns())
         if self.best is None or not self.lanes[self.best_index].verdict.noisy:
             cut._observe(scored)
+            if self.lanes[0].several_objectives:
+                cut.best = scored[0] if self.best is None else self.best.concatenate(scored[0])
         if self.generation < 0:
             for lane, batch in zip(self.lanes, pending, strict=True):
                 lane.subpopulation.batch = batch
-        cut._record_generation([s or lane.subpopulation.batch for s, lane in zip(scored, self.lanes, strict=True)])
+        shown = [batch or lane.subpopulation.batch for batch, lane in zip(scored, self.lanes, strict=True)]
+        cut._record_generation([cut.best] if cut.best and self.lanes[0].several_objectives else shown, search)
         return cut
 
     def _observe(self, batches: Sequence[Batch]) -> None:
         """Update the best of the run from scored batches, one per subpopulation."""
-        if self.outdated or self.lanes[self.best_index].verdict.noisy:
+        if self.lanes[0].several_objectives:
+            self.outdated = False
+            self.ever_finite = self.ever_finite or bool(np.isfinite(batches[0].objectives).all(axis=1).any())
+            return
+        if self.outdated or (self.lanes[self.best_index].verdict.noisy and not self.round):
             self.best, self.outdated = None, False  # its score is another evaluator's, or may have been luck
         for index, batch in enumerate(batches):
             if batch.higher_is_better != batches[0].higher_is_better or not len(batch):
@@ -128,17 +147,18 @@ class Run:
                 self.best, self.best_index, self.best_standing = batch.take(np.array([row])), index, standing
             self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
 
-    def _record_generation(self, batches: Sequence[Batch]) -> None:
+    def _record_generation(self, batches: Sequence[Batch], search: Search) -> None:
         """Count a generation as finished, with ``batches`` as its population."""
         assert self.best is not None
         tally, before = self.tally, self.recorded
         self.generation += 1
         self.idle_generations = self.idle_generations + 1 if tally.evaluations == before.evaluations else 0
-        row = {
+        row: dict[str, float] = {
             "generation": self.generation,
             "n_evaluations": tally.evaluations,
             "n_failed": tally.failures - before.failures,
-            "best_of_run": self.best.objectives.item(0),
         }
-        self.history.append(row, batches)
+        if self.best.objectives.shape[1] == 1:
+            row["best_of_run"] = self.best.objectives.item(self.best.best_row() if len(self.best) > 1 else 0)
+        self.history.append(row, batches, search.history_figures(batches))
         self.recorded, self.reported = Tally(tally.evaluations, tally.failures), False

@@ -86,9 +86,9 @@ class BestAverageWorstStatistics(Statistics):
     def _heading(self, index: int) -> str:
         return f"subpopulation #{index}\n"
 
-    def _values(self, subpopulation: Subpopulation) -> list[float]:
+    def _values(self, subpopulation: Subpopulation) -> list[Any]:
         batch = subpopulation.batch
-        best, worst = batch.objectives[[batch.keys.argmin(), batch.keys.argmax()], 0].tolist()
+        best, worst = batch.scores(np.array([batch.best_row(), batch.keys.argmax()]))
         return [best, worst, subpopulation.get_average_fitness()]
 
 
@@ -98,7 +98,7 @@ class BestAverageWorstSizeTreeStatistics(BestAverageWorstStatistics):
     _fields: ClassVar[tuple[str, ...]] = (*BestAverageWorstStatistics._fields, "average size")
 
     @override
-    def _values(self, subpopulation: Subpopulation) -> list[float]:
+    def _values(self, subpopulation: Subpopulation) -> list[Any]:
         genomes = subpopulation.batch.genomes
         sizes = genomes.sizes()
         average = np.mean([individual.size() for individual in genomes] if sizes is None else sizes)

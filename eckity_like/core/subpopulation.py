@@ -7,18 +7,24 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.batch import Batch
-from eckity_like.core.checks import as_shares, check_integer, check_number, list_of, refuse
+from eckity_like.core.checks import as_direction, as_shares, check_integer, check_number, list_of, refuse
 from eckity_like.core.component import Component
+from eckity_like.core.constraints import Inequality, as_constraints
 from eckity_like.core.creator import Creator
 from eckity_like.core.evaluator import FunctionEvaluator, SimpleIndividualEvaluator
+from eckity_like.core.fitness import Direction, same_direction
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.history import finite_mean
 from eckity_like.core.individual import Individual
 from eckity_like.core.loans import Loans
+from eckity_like.core.local_search import LocalSearch
 from eckity_like.core.operator import GeneticOperator, vary
 from eckity_like.core.parameters import Parameterised
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.streams import current_rng
+
+DEFAULT_SIZE = 200
+DEFAULT_ELITISM = 0.01
 
 
 class WeightedSelection(NamedTuple):
@@ -44,17 +50,20 @@ class Subpopulation(Parameterised):
     pcr : list of float, optional
         The share of the first generation that each creator makes. By default equal shares.
     operators_sequence : list of GeneticOperator, optional
-        Applied one after another. By default the first creator's.
+        Applied one after another. By default the first creator's, which also come before a
+        sequence of nothing but `Repair` and `LocalSearch`.
     selection_methods : list of SelectionMethod or of (SelectionMethod, weight), optional
         Each chooses its share of the parents. By default the algorithm's.
     elitism_rate : float, default=0.01
         The share of the best that pass on unchanged. A positive rate keeps at least one.
     population_size : int, optional
-        By default 200, or the number of ``individuals`` if that is more.
+        By default the algorithm's (200 for `SimpleEvolution`), or the number of ``individuals`` if that is more.
     individuals : list, optional
         Seeds for the first generation: individuals, lists of genes, or formulas as text.
-    higher_is_better : bool, optional
-        By default as the evaluator states, and otherwise False.
+    higher_is_better : bool or sequence of bool, optional
+        One flag, or one per objective. By default as the evaluator states, and otherwise False.
+    constraints : Inequality, Equality, callable or a list of them, optional
+        What a feasible individual must meet. A plain function is an `Inequality`.
 
     Examples
     --------
@@ -68,9 +77,13 @@ class Subpopulation(Parameterised):
     _loans: Loans | None = None
     _evaluator: SimpleIndividualEvaluator | None = None
     _creators: Sequence[Creator] = ()
-    _operators: list[GeneticOperator] | None = None
+    _operators: Sequence[GeneticOperator] = ()
+    _moves: Sequence[GeneticOperator] = ()
+    _default_size = DEFAULT_SIZE
+    active_constraints: Sequence[Inequality] = ()
+    constraints: Any = None
     _default_selections: Sequence[SelectionMethod] = ()
-    _direction: bool | None = None
+    _direction: Direction | None = None
 
     def __init__(
         self,
@@ -79,10 +92,11 @@ class Subpopulation(Parameterised):
         pcr: Sequence[float] | None = None,
         operators_sequence: Sequence[GeneticOperator] | None = None,
         selection_methods: Any = None,
-        elitism_rate: float = 0.01,
+        elitism_rate: float = DEFAULT_ELITISM,
         population_size: int | None = None,
         individuals: Sequence[Any] | None = None,
-        higher_is_better: bool | None = None,
+        higher_is_better: bool | Sequence[bool] | None = None,
+        constraints: Any = None,
     ) -> None:
         self.evaluator = evaluator
         self.creators = creators
@@ -93,25 +107,31 @@ class Subpopulation(Parameterised):
         self._given_population_size = population_size
         self._given_individuals = individuals
         self._given_higher_is_better = higher_is_better
+        self.constraints = constraints
 
     @property
     def population_size(self) -> int:
         """The number of individuals."""
         if self._given_population_size is not None:
             return self._given_population_size
-        return max(200, 0 if self._given_individuals is None else len(self._given_individuals))
+        return max(self._default_size, self.n_seeds)
 
     @population_size.setter
     def population_size(self, size: int) -> None:
         self._given_population_size = size
 
     @property
-    def higher_is_better(self) -> bool:
-        """The direction of the fitness."""
-        return bool(self._given_higher_is_better if self._direction is None else self._direction)
+    def n_seeds(self) -> int:
+        """The number of ``individuals`` given, which are the first rows of generation 0."""
+        return 0 if self._given_individuals is None else len(self._given_individuals)
+
+    @property
+    def higher_is_better(self) -> Direction:
+        """The direction of the fitness, or of each objective."""
+        return as_direction(self, self._given_higher_is_better) or False if self._direction is None else self._direction
 
     @higher_is_better.setter
-    def higher_is_better(self, direction: bool) -> None:
+    def higher_is_better(self, direction: Direction) -> None:
         self._given_higher_is_better, self._direction = direction, None
 
     @property
@@ -141,24 +161,36 @@ class Subpopulation(Parameterised):
         self._loans = Loans(batch)
 
     def get_best_individual(self) -> Any:
-        """Return the best of the current individuals."""
-        return self._lender().one(int(self.batch.keys.argmin()))
+        """Return the best of the current individuals: with several objectives, the compromise point."""
+        return self._lender().one(self.batch.best_row())
 
     def get_worst_individual(self) -> Any:
         """Return the worst of the current individuals."""
         return self._lender().one(int(self.batch.keys.argmax()))
 
-    def get_average_fitness(self) -> float:
-        """Return the mean of the finite pure fitness values, or NaN if there is none."""
-        return finite_mean(self.batch.objectives[:, 0])
+    def get_average_fitness(self) -> Any:
+        """Return the mean of the finite pure fitness values, or NaN if there is none; one per objective."""
+        means = tuple(map(finite_mean, self.batch.objectives.T))
+        return means[0] if len(means) == 1 else means
 
     def get_operators_sequence(self) -> list[GeneticOperator]:
-        """Return the operators, or the creator's defaults once a run has started."""
-        if self.operators_sequence is None:
-            return self._operators or []
-        if type(self.operators_sequence) is list:
-            return self.operators_sequence
-        return list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
+        """Return the operators, with the creator's defaults where a run has called for them."""
+        given: Any = self.operators_sequence
+        if type(given) is not list:
+            given = [] if given is None else list_of(GeneticOperator, self, "operators_sequence", given)
+        return [*self._operators, *given] if self._operators and self._leaves_variation_open() else given
+
+    @property
+    def local_search(self) -> LocalSearch | None:
+        """The last operator, if it is a local search."""
+        last = self.get_operators_sequence()[-1:] if self.operators_sequence is not None else None
+        return last[0] if last and isinstance(last[0], LocalSearch) else None
+
+    def local_moves(self) -> list[GeneticOperator]:
+        """Return the operators that make a neighbour for the local search."""
+        search = self.local_search
+        moves = [] if search is None else list_of(GeneticOperator, search, "moves", search.moves) or self._moves
+        return [*moves, *(operator for operator in self.get_operators_sequence() if operator.repairs and moves)]
 
     def get_selection_methods(self) -> list[WeightedSelection]:
         """Return ``(selection, weight)`` pairs, or the algorithm's default once a run has started."""
@@ -175,9 +207,9 @@ class Subpopulation(Parameterised):
         list_of(SelectionMethod, self, "selection_methods", [pair[0] for pair in pairs])
         return [WeightedSelection(*pair) for pair in pairs]
 
-    def select_parents(self, count: int) -> Batch:
-        """Return ``count`` parents in random order, each selection method choosing its share."""
-        batch, given = self.batch, self.selection_methods or self._default_selections
+    def select_parents(self, count: int, among: Batch | None = None) -> Batch:
+        """Return ``count`` parents from ``among`` or the population, in random order, a share by each selection."""
+        batch, given = among or self.batch, self.selection_methods or self._default_selections
         if type(given) is list and len(given) == 1 and isinstance(given[0], SelectionMethod):
             return given[0].select_batch(batch, count)
         pairs = self.get_selection_methods()
@@ -191,13 +223,24 @@ class Subpopulation(Parameterised):
         first, *rest = [pair[0].select_batch(batch, n) for pair, n in zip(pairs, counts, strict=True) if n]
         return first.concatenate(*rest).take(rng.permutation(count))
 
-    def make_offspring(self, count: int) -> Batch:
+    def make_offspring(self, count: int, among: Batch | None = None) -> Batch:
         """Select parents and apply the operators, and return ``count`` children."""
-        operators = self.get_operators_sequence()
         # Breed whole groups, or a single child could never come of a crossover.
-        group = max([1, *[operator.arity for operator in operators]])
-        children = vary(self.select_parents(count + -count % group), operators)
+        children = self.vary(self.select_parents(count + -count % self.group_size(), among))
         return children if len(children) == count else children.take(np.arange(count))
+
+    def group_size(self) -> int:
+        """Return the most parents that one operator takes."""
+        return max([1, *[operator.arity for operator in self.get_operators_sequence()]])
+
+    def vary(self, parents: Batch) -> Batch:
+        """Apply the operators to a batch that the caller owns. A local search follows once it is scored."""
+        operators = self.get_operators_sequence()
+        return vary(parents, operators[:-1] if self.local_search else operators) if operators else parents
+
+    def sample_genomes(self) -> Genomes:
+        """Create one genome, to show an algorithm what the subpopulation will hold."""
+        return self._creators[0].create_genomes(1, self.higher_is_better)
 
     @property
     def active_evaluator(self) -> SimpleIndividualEvaluator:
@@ -209,12 +252,19 @@ class Subpopulation(Parameterised):
     def components(self) -> list[Component]:
         """Return the parts that create and breed in the current run."""
         selections = [selection for selection, _ in self.get_selection_methods()]
-        return [*self._creators, *selections, *self.get_operators_sequence()]
+        moves = [move for move in self.local_moves() if not move.repairs]
+        return [*self._creators, *selections, *self.get_operators_sequence(), *moves]
 
-    def start_run(self, default_selection: SelectionMethod | None) -> None:
+    def start_run(
+        self,
+        default_selection: SelectionMethod | None,
+        default_size: Callable[["Subpopulation"], int] = lambda _: DEFAULT_SIZE,
+        default_operators: bool = True,
+    ) -> None:
         """Check the parameters, resolve the defaults and create the first generation."""
         check_number(self, "elitism_rate", 0, 1)
-        check_integer(self, "population_size")
+        self._check_seeds()
+        self.active_constraints = as_constraints(self, self.constraints)
         self._default_selections = self._tuned("selection_methods", [default_selection] if default_selection else [])
         pairs = self.get_selection_methods()
         if pairs:
@@ -230,20 +280,42 @@ class Subpopulation(Parameterised):
             if self._evaluator is not None:
                 creator.adapt_to_evaluator(self._evaluator)
             creator.start_run()
+        if self._given_population_size is None:
+            self._default_size = default_size(self)
         genomes = self._first_genomes()
-        if self.operators_sequence is None:
-            defaults = self._tuned("operators_sequence", self._creators[0].default_operators(genomes))
-            self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
-            for operator in self._operators:
-                operator.start_run()
-        for operator in self.get_operators_sequence():
-            operator.check_genomes(genomes)
-        self.batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
+        self._start_operators(genomes, default_operators)
+        batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
+        self.batch = vary(batch, [operator for operator in operators if operator.repairs])
 
     def forget_run(self) -> None:
         """Return to the state before any run."""
-        self._loans = self._evaluator = self._operators = self._direction = None
-        self._creators = self._default_selections = ()
+        self._loans = self._evaluator = self._direction = None
+        self._creators = self._default_selections = self._operators = self._moves = self.active_constraints = ()
+        self._default_size = DEFAULT_SIZE
+
+    def _leaves_variation_open(self) -> bool:
+        """Tell whether no operators were given, or only those that follow variation. An empty list means none."""
+        if self.operators_sequence is None:
+            return True
+        given = list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
+        return bool(given) and all(operator.repairs or isinstance(operator, LocalSearch) for operator in given)
+
+    def _start_operators(self, genomes: Genomes, use_defaults: bool) -> None:
+        creator, self._operators, self._moves = self._creators[0], (), ()
+        if use_defaults and self._leaves_variation_open():
+            defaults = self._tuned("operators_sequence", creator.default_operators(genomes))
+            self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
+        if any(isinstance(operator, LocalSearch) for operator in self.get_operators_sequence()[:-1]):
+            refuse(
+                self, "operators_sequence", "a list with LocalSearch only in the last place", self.operators_sequence
+            )
+        if self.local_search is not None and self.local_search.moves is None:
+            self._moves = creator.default_mutations(genomes)
+        moves = [move for move in self.local_moves() if not move.repairs]
+        for operator in (*self._operators, *moves):
+            operator.start_run()
+        for operator in (*self.get_operators_sequence(), *moves):
+            operator.check_genomes(genomes)
 
     def _lender(self) -> Loans:
         if self._loans is None:
@@ -258,19 +330,18 @@ class Subpopulation(Parameterised):
             if not callable(evaluator):
                 refuse(self, "evaluator", "a SimpleIndividualEvaluator or a function of one individual", evaluator)
             evaluator = FunctionEvaluator(evaluator)
-        self._evaluator, stated, given = evaluator, None, self._given_higher_is_better
+        self._evaluator, stated, given = evaluator, None, as_direction(self, self._given_higher_is_better)
         if evaluator is not None:
             evaluator.report_case_errors = case_errors
             evaluator.start_run()
             stated = evaluator.stated_direction()
-        if not (given is None or isinstance(given, (int, np.bool_))) or given not in (None, True, False):
-            refuse(self, "higher_is_better", "True, False or None", given)
-        if given is not None and stated is not None and given != stated:
+        if given is not None and stated is not None and not same_direction(given, stated):
+            theirs = stated if isinstance(stated, tuple) else "higher" if stated else "lower"
             raise ValueError(
-                f"The Subpopulation has higher_is_better={given}, but {'higher' if stated else 'lower'} is "
-                f"better for {evaluator!r}. Leave higher_is_better out, or give the evaluator another metric."
+                f"The Subpopulation has higher_is_better={given}, but {theirs} is better for {evaluator!r}. "
+                "Leave higher_is_better out, or give the evaluator another metric."
             )
-        self._direction = bool(stated if given is None else given)
+        self._direction = as_direction(self, stated if given is None else given) or False
 
     def _resolve_creators(self) -> list[Creator]:
         creators = self._default_part("creators") if self.creators is None else self.creators
@@ -302,12 +373,15 @@ class Subpopulation(Parameterised):
         return seeded.concatenate([genomes]).take(np.arange(size))
 
     def _given_seeds(self) -> Sequence[Any]:
-        given = [] if self._given_individuals is None else self._given_individuals
+        return [] if self._given_individuals is None else self._given_individuals
+
+    def _check_seeds(self) -> None:
+        given = self._given_seeds()
         if isinstance(given, str) or not hasattr(given, "__len__"):
             refuse(self, "individuals", "a list", given)
+        check_integer(self, "population_size")
         if len(given) > self.population_size:
             refuse(self, "population_size", f"at least the {len(given)} individuals given", self.population_size)
-        return given
 
     def _seeds(self) -> list[Any]:
         seeds = []

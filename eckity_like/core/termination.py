@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
 from overrides import override
 
 from eckity_like.core.checks import check_integer, check_number
 from eckity_like.core.component import Component
-from eckity_like.core.ordering import beats
+from eckity_like.core.ordering import beats, fronts_and_crowding
 
 
 class TerminationChecker(Component, ABC):
@@ -46,6 +47,7 @@ class ThresholdFromTargetTerminationChecker(TerminationChecker):
 
     @override
     def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
+        _need_one_objective(self, best_individual)
         shortfall = best_individual.get_pure_fitness() - self.optimal
         if best_individual.fitness.higher_is_better:
             shortfall = -shortfall
@@ -78,8 +80,47 @@ class BestFitnessStagnationTerminationChecker(TerminationChecker):
 
     @override
     def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
+        _need_one_objective(self, best_individual)
         fitness = best_individual.fitness
         cost = best_individual.get_augmented_fitness() * (-1 if fitness.higher_is_better else 1)
         if self._record is None or beats(cost, fitness.violation, *self._record[:2]):
             self._record = [cost, fitness.violation, gen_number]
         return gen_number - self._record[2] >= self.stagnation_generations_to_terminate
+
+
+class CrowdingTerminationChecker(TerminationChecker):
+    """Stops when the whole population is one feasible front with no wide gap in it.
+
+    An even front may still be far from the best one, so this can stop a run early.
+
+    Parameters
+    ----------
+    threshold : float, default=0.1
+        Every crowding distance but those at the ends must be below this. A point's distance is the gap between
+        its neighbours as a share of the front's extent, averaged over the objectives: about 2 / size at best.
+    """
+
+    def __init__(self, threshold: float = 0.1) -> None:
+        self.threshold = threshold
+
+    @override
+    def start_run(self) -> None:
+        check_number(self, "threshold", 0)
+
+    @override
+    def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
+        for subpopulation in population.sub_populations:
+            batch = subpopulation.batch
+            fronts, crowding = fronts_and_crowding(batch.cost_matrix, batch.violation)
+            gaps = crowding[np.isfinite(crowding)]
+            if fronts.any() or best_individual.fitness.violation or not 0 < gaps.max(initial=0) < self.threshold:
+                return False
+        return True
+
+
+def _need_one_objective(checker: TerminationChecker, individual: Any) -> None:
+    if isinstance(individual.get_pure_fitness(), tuple):
+        raise ValueError(
+            f"{type(checker).__name__} follows one objective, and the evaluator returns several. "
+            "Use CrowdingTerminationChecker, a limit such as max_generation, or a checker of your own."
+        )

@@ -26,7 +26,7 @@ def describe(algorithm: Any, run: Run) -> dict[str, Any]:
     for index, lane in enumerate(run.lanes):
         sub, prefix = lane.subpopulation, f"subpopulation {index}: "
         setup.update({prefix + name: _plain(getattr(sub, name)) for name in _SUBPOPULATION})
-        for name in ("creators", "pcr", "operators_sequence", "selection_methods"):
+        for name in ("creators", "pcr", "operators_sequence", "selection_methods", "constraints"):
             given = getattr(sub, name)
             setup.update(_entries(prefix + name, [given] if isinstance(given, Parameterised) else given))
         for name, value in (sub.batch.genomes.rules() | sub.tuned_defaults()).items():

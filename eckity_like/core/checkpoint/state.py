@@ -1,8 +1,9 @@
 """A run's state as arrays and JSON, and back. This layout is version 1 of the format."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Tally
 from eckity_like.core.history import History
+from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import Verdict
 from eckity_like.core.options import RunOptions
 from eckity_like.core.parameters import Parameterised
@@ -19,6 +21,7 @@ _PLAIN = (
     "seed",
     "generation",
     "bred",
+    "round",
     "reported",
     "outdated",
     "idle_generations",
@@ -55,6 +58,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
             "pending": _from_batch(lane.pending),
             "repeats": _from_batch(lane.repeats),
             **{name: getattr(lane, name) for name in _LANE_ARRAYS},
+            "climb": lane.climb and _convert_climb(vars(lane.climb), _from_batch),
             "cache": lane.cache and {"keys": lane.cache.keys, "batch": _from_batch(lane.cache.batch)},
         }
         for lane in run.lanes
@@ -87,6 +91,8 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
         lane.subpopulation.batch = _to_batch(saved["population"], like) or like
         lane.pending, lane.repeats = _to_batch(saved["pending"], like), _to_batch(saved["repeats"], like)
         vars(lane).update({name: saved[name] for name in _LANE_ARRAYS})
+        if saved.get("climb"):
+            lane.climb = Climb(**_convert_climb(saved["climb"], partial(_to_batch, like=like)))
         if lane.cache is not None:
             lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], _to_batch(saved["cache"]["batch"], like)
     for key, part in _keyed(parts):
@@ -94,6 +100,10 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
             part.set_params(**state["tuned"][key])
         for name, value in state["components"].get(key, {}).items():
             setattr(part, name, _untagged(value))
+
+
+def _convert_climb(fields: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    return {**fields, "children": convert(fields["children"]), "peaks": convert(fields["peaks"])}
 
 
 def _tagged(value: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.batch import widened
 from eckity_like.core.evaluator import Scores, SimpleIndividualEvaluator
 from eckity_like.core.genomes import Genomes
 from eckity_like.core.streams import Stream, global_position
@@ -132,7 +133,9 @@ class _Runner:
             return scores
         for half in np.array_split(np.arange(len(positions)), 2):
             part = self._score_batch(positions[half], repeat)
-            scores.objectives[half] = part.objectives
+            width = max(scores.objectives.shape[1], part.objectives.shape[1])
+            scores.objectives = widened(scores.objectives, width)
+            scores.objectives[half] = widened(part.objectives, width)
             for name, values in part.details.items():
                 scores.details.setdefault(name, np.full((len(positions), *values.shape[1:]), np.nan))[half] = values
         return scores
@@ -161,4 +164,6 @@ def _average(rounds: list[Scores]) -> Scores:
     with np.errstate(invalid="ignore", over="ignore"):
         names = set.intersection(*(set(scores.details) for scores in rounds))
         details = {name: np.mean([scores.details[name] for scores in rounds], axis=0) for name in sorted(names)}
-        return replace(rounds[0], objectives=np.mean([s.objectives for s in rounds], axis=0), details=details)
+        width = max(scores.objectives.shape[1] for scores in rounds)
+        objectives = np.mean([widened(scores.objectives, width) for scores in rounds], axis=0)
+        return replace(rounds[0], objectives=objectives, details=details)

@@ -1,0 +1,103 @@
+"""Fronts and crowding, for points whose every coordinate is a cost."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from eckity_like.core.arrays import Array
+
+# Infinite costs become this, so that the distance between any two points is finite.
+_HUGE = 1e300
+
+
+@cache
+def moocore() -> Any:
+    """Return the library, which a run with one objective never needs to load."""
+    import moocore
+
+    return moocore
+
+
+def front_numbers(costs: Array, violation: Array | None = None) -> Array:
+    """Return each point's front, from 0 for those that nothing dominates.
+
+    Infeasible points come after all feasible ones, in order of violation, and points with a NaN last.
+    """
+    failed = np.isnan(costs).any(axis=1) if np.isnan(costs.min()) else None
+    if failed is None and (violation is None or not violation.any()):
+        return np.asarray(moocore().pareto_rank(costs))
+    failed = np.zeros(len(costs), bool) if failed is None else failed
+    infeasible = ~failed & (False if violation is None else violation > 0)
+    feasible, numbers = ~(failed | infeasible), np.zeros(len(costs), np.intc)
+    if feasible.any():
+        numbers[feasible] = moocore().pareto_rank(costs[feasible])
+    if violation is not None and infeasible.any():
+        numbers[infeasible] = np.unique(violation[infeasible], return_inverse=True)[1] + numbers.max() + feasible.any()
+    numbers[failed] = numbers.max() + (not failed.all())
+    return numbers
+
+
+def crowding_distances(costs: Array, fronts: Array) -> Array:
+    """Return the mean gap between each point's neighbours in its front, as a share of the front's extent.
+
+    It is infinite at the ends of a front. An objective in which a front does not vary adds nothing.
+    """
+    count, n_objectives = costs.shape
+    columns = bounded(costs).T
+    starts = np.arange(0, count * n_objectives, count)[:, None]
+    order = columns.argsort(axis=1, kind="stable")
+    sizes = np.bincount(fronts)
+    if len(sizes) > 1:
+        order = order.take(fronts.take(order).argsort(axis=1, kind="stable") + starts)
+        sizes = sizes[sizes.nonzero()[0]]
+    order += starts
+    values = np.ascontiguousarray(columns).take(order)
+    last = sizes.cumsum() - 1
+    first = last - sizes + 1
+    extent = values.take(last, axis=1) - values.take(first, axis=1)
+    gaps = np.zeros(values.shape)
+    np.subtract(values[:, 2:], values[:, :-2], out=gaps[:, 1:-1])
+    flat = extent == 0
+    gaps[:, first] = gaps[:, last] = np.where(flat & (sizes > 1), 0, np.inf)
+    gaps /= (extent + flat).repeat(sizes, axis=1)
+    values.put(order, gaps)
+    return np.asarray(np.add.reduce(values) / n_objectives)
+
+
+def first_of_equals(points: Array) -> Array:
+    """Return, for each row, the first row that equals it. A row with a NaN equals none."""
+    rows = np.arange(len(points))
+    # Most generations have no two rows with the same first column, which is much quicker to find out.
+    column = np.sort(points[:, 0])
+    if not np.count_nonzero(column[1:] == column[:-1]):
+        return rows
+    order = np.lexsort(points.T)
+    ordered = points.take(order, axis=0)
+    place = rows.copy()
+    place[1:][np.logical_and.reduce(ordered[1:] == ordered[:-1], axis=1)] = 0
+    rows[order] = order[np.maximum.accumulate(place)]
+    return rows
+
+
+def front_rows(costs: Array, violation: Array | None = None) -> Array:
+    """Return the rows of the first front, one for each distinct point, in order of the first objective."""
+    rows = (front_numbers(costs, violation) == 0).nonzero()[0]
+    points = np.nan_to_num(costs[rows], nan=np.inf, posinf=np.inf, neginf=-np.inf)
+    # Infeasible points share a front by their violation alone.
+    kept = moocore().is_nondominated(points) if points.shape[1] > 1 else [points.argmin()]
+    return np.asarray(rows[kept][np.lexsort(points[kept].T[::-1])])
+
+
+def compromise(front: Array) -> int:
+    """Return the row nearest to the best value of every objective, each scaled by the front's extent."""
+    finite = np.asarray(np.isfinite(front).all(axis=1))
+    rows = finite.nonzero()[0] if finite.any() else np.arange(len(front))
+    shifted = bounded(front[rows]) - bounded(front[rows]).min(axis=0)
+    extent = shifted.max(axis=0)
+    return int(rows[np.square(shifted / (extent + (extent == 0))).sum(axis=1).argmin()])
+
+
+def bounded(costs: Array) -> Array:
+    """Return costs with a huge number in place of infinity and NaN."""
+    return np.asarray(np.maximum(np.fmin(costs, _HUGE), -_HUGE))
