@@ -4,24 +4,40 @@ from eckity_like.algorithms.breeders import (
     SimpleBreeder as SimpleBreeder,
     SteadyStateBreeder as SteadyStateBreeder,
 )
+from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
+from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
+from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
+from eckity_like.algorithms.sampling import SamplingAlgorithm as SamplingAlgorithm
 from eckity_like.algorithms.simple_evolution import SimpleEvolution as SimpleEvolution
+from eckity_like.algorithms.size_archive import (
+    ArchiveSelection as ArchiveSelection,
+    SizeArchiveBreeder as SizeArchiveBreeder,
+)
 from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch
 from eckity_like.core.breeder import Breeder as Breeder
 from eckity_like.core.checkpoint.file import CheckpointError as CheckpointError
 from eckity_like.core.conformance import check_creator as check_creator, check_operator as check_operator
+from eckity_like.core.constraints import Equality as Equality, Inequality as Inequality
 from eckity_like.core.creator import Creator as Creator
 from eckity_like.core.evaluator import (
     BatchEvaluator as BatchEvaluator,
     SimpleIndividualEvaluator as SimpleIndividualEvaluator,
 )
-from eckity_like.core.fitness import Evaluation as Evaluation, SimpleFitness as SimpleFitness
+from eckity_like.core.fitness import (
+    Evaluation as Evaluation,
+    NSGA2Fitness as NSGA2Fitness,
+    SimpleFitness as SimpleFitness,
+)
 from eckity_like.core.genomes import Genomes as Genomes
 from eckity_like.core.individual import Individual as Individual
+from eckity_like.core.local_search import LocalSearch as LocalSearch
+from eckity_like.core.one_of import OneOf as OneOf
 from eckity_like.core.operator import FailableOperator as FailableOperator, GeneticOperator as GeneticOperator
 from eckity_like.core.options import RunOptions as RunOptions
 from eckity_like.core.population import Population as Population
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator as SimplePopulationEvaluator
+from eckity_like.core.repair import Repair as Repair
 from eckity_like.core.selection import SelectionMethod as SelectionMethod
 from eckity_like.core.statistics import (
     BestAverageWorstSizeTreeStatistics as BestAverageWorstSizeTreeStatistics,
@@ -32,15 +48,22 @@ from eckity_like.core.statistics import (
 from eckity_like.core.subpopulation import Subpopulation as Subpopulation
 from eckity_like.core.termination import (
     BestFitnessStagnationTerminationChecker as BestFitnessStagnationTerminationChecker,
+    CrowdingTerminationChecker as CrowdingTerminationChecker,
     TerminationChecker as TerminationChecker,
     ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
 )
+from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
 from eckity_like.genomes.tree.creators import (
     FullCreator as FullCreator,
     GrowCreator as GrowCreator,
     HalfCreator as HalfCreator,
     TreeCreator as TreeCreator,
+)
+from eckity_like.genomes.tree.grafts import (
+    GraftMutation as GraftMutation,
+    PruneMutation as PruneMutation,
+    SimplifyMutation as SimplifyMutation,
 )
 from eckity_like.genomes.tree.operators import (
     ERCMutation as ERCMutation,
@@ -92,6 +115,10 @@ from eckity_like.genomes.vector.reorderings import (
 )
 from eckity_like.problems.classification import ClassificationEvaluator as ClassificationEvaluator
 from eckity_like.problems.regression import RegressionEvaluator as RegressionEvaluator
+from eckity_like.problems.tuned import (
+    PowerLawEvaluator as PowerLawEvaluator,
+    TunedRegressionEvaluator as TunedRegressionEvaluator,
+)
 from eckity_like.programs.columns import create_terminal_set as create_terminal_set
 from eckity_like.programs.primitives import (
     f_abs as f_abs,
@@ -143,18 +170,3 @@ from eckity_like.selection.ranked import (
 )
 
 __version__: str
-from eckity_like.algorithms.size_archive import (
-    ArchiveSelection as ArchiveSelection,
-    SizeArchiveBreeder as SizeArchiveBreeder,
-)
-from eckity_like.core.one_of import OneOf as OneOf
-from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
-from eckity_like.genomes.tree.grafts import (
-    GraftMutation as GraftMutation,
-    PruneMutation as PruneMutation,
-    SimplifyMutation as SimplifyMutation,
-)
-from eckity_like.problems.tuned import (
-    PowerLawEvaluator as PowerLawEvaluator,
-    TunedRegressionEvaluator as TunedRegressionEvaluator,
-)
