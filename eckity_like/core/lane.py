@@ -11,7 +11,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
-from eckity_like.core.checks import as_direction
+from eckity_like.core.checks import as_direction, refuse
 from eckity_like.core.component import Component, public_attributes, runs_user_code
 from eckity_like.core.evaluator import Scores
 from eckity_like.core.fitness import same_direction
@@ -83,8 +83,11 @@ class Lane:
         cache = FitnessCache(cache_size) if cache_size else None
         lane = cls(subpopulation, Verdict(noisy, noisy is not None), cache, several_objectives)
         lane._check_objectives(subpopulation.batch.objectives, "higher_is_better has")
+        search = subpopulation.local_search
+        if search is not None and several_objectives and not search.lamarckian:
+            refuse(search, "lamarckian", "True with several objectives: a front needs its genomes' own scores", False)
         if lane.needs_everyone:
-            if subpopulation.local_search is not None:
+            if search is not None:
                 raise ValueError(
                     "LocalSearch scores a few individuals at a time, so no score may depend on the others."
                 )
@@ -199,6 +202,13 @@ class Lane:
             tally.count(self.pending.objectives[rows], repeats, sign=-1)
             self.pending.forget(rows)
         self.torn = None
+
+    def scored_so_far(self) -> Batch:
+        """Return whoever has a score in the unfinished generation."""
+        assert self.pending is not None
+        scored = self.pending.take(self.pending.evaluated.nonzero()[0])
+        started = self.climb is not None and self.climb.peaks is not None
+        return self.climb.result(True).concatenate(scored) if self.climb and started else scored
 
     def is_scored(self) -> bool:
         """Tell whether the pending batch needs no more evaluations."""

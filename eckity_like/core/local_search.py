@@ -31,6 +31,7 @@ class LocalSearch(GeneticOperator):
     lamarckian : bool, default=True
         Whether the improved genome replaces the child's. If not, the child keeps its genome and
         takes the improved fitness (the Baldwin effect), while ``best_of_run_`` is the improved genome.
+        That needs a single objective.
 
     Examples
     --------

@@ -24,10 +24,9 @@ def front_numbers(costs: Array, violation: Array | None = None) -> Array:
 
     Infeasible points come after all feasible ones, in order of violation, and points with a NaN last.
     """
-    failed = np.isnan(costs).any(axis=1) if np.isnan(costs.min()) else None
-    if failed is None and (violation is None or not violation.any()):
+    if (violation is None or not violation.any()) and np.abs(costs).max() < _HUGE:
         return np.asarray(moocore().pareto_rank(costs))
-    failed = np.zeros(len(costs), bool) if failed is None else failed
+    failed, costs = np.asarray(np.isnan(costs).any(axis=1)), _finite_in_the_same_order(costs)
     infeasible = ~failed & (False if violation is None else violation > 0)
     feasible, numbers = ~(failed | infeasible), np.zeros(len(costs), np.intc)
     if feasible.any():
@@ -83,7 +82,7 @@ def first_of_equals(points: Array) -> Array:
 def front_rows(costs: Array, violation: Array | None = None) -> Array:
     """Return the rows of the first front, one for each distinct point, in order of the first objective."""
     rows = (front_numbers(costs, violation) == 0).nonzero()[0]
-    points = np.nan_to_num(costs[rows], nan=np.inf, posinf=np.inf, neginf=-np.inf)
+    points = _finite_in_the_same_order(costs[rows])
     # Infeasible points share a front by their violation alone.
     kept = moocore().is_nondominated(points) if points.shape[1] > 1 else [points.argmin()]
     return np.asarray(rows[kept][np.lexsort(points[kept].T[::-1])])
@@ -101,3 +100,10 @@ def compromise(front: Array) -> int:
 def bounded(costs: Array) -> Array:
     """Return costs with a huge number in place of infinity and NaN."""
     return np.asarray(np.maximum(np.fmin(costs, _HUGE), -_HUGE))
+
+
+def _finite_in_the_same_order(costs: Array) -> Array:
+    """Put ranks in place of extreme values, which moocore uses as sentinels: it can crash on infinity."""
+    if np.abs(costs).max() < _HUGE:
+        return costs
+    return np.unique(costs, return_inverse=True)[1].reshape(costs.shape).astype(float)

@@ -114,7 +114,7 @@ class Run:
         pending = [lane.pending for lane in self.lanes if lane.pending is not None]
         if len(pending) < len(self.lanes) or self.tally.evaluations == self.recorded.evaluations:
             return None
-        scored = [batch.take(batch.evaluated.nonzero()[0]) for batch in pending]
+        scored = list(map(Lane.scored_so_far, self.lanes))
         cut = copy.copy(self)
         cut.history = History(self.history.columns())
         if self.best is None or not self.lanes[self.best_index].verdict.noisy:

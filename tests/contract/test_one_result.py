@@ -94,6 +94,27 @@ def tuned_trees():
     return ek.Subpopulation(evaluator, None, None, [variation], [ek.ArchiveSelection()], population_size=30)
 
 
+def trade_off(individual):
+    if individual.vector[1] > 1.5:
+        raise ArithmeticError("too far")
+    return individual.vector[0], sum(x * x for x in individual.vector)
+
+
+def two_objectives():
+    creator, near = ek.GAFloatVectorCreator(4, bounds=(-2, 2)), ek.Inequality(lambda x: x[:, 2] - 1, batch=True)
+    return ek.Subpopulation(trade_off, creator, population_size=20, higher_is_better=[True, False], constraints=near)
+
+
+def memetic():
+    climbing, learning = bits(), floats(lambda individual: sum(x * x for x in individual.vector), 8)
+    climbing.operators_sequence = [
+        ek.Repair(lambda one: [0, *one.vector[1:]]),
+        ek.LocalSearch(steps=2, probability=0.3),
+    ]
+    learning.operators_sequence = [ek.LocalSearch(steps=3, probability=0.5, lamarckian=False)]
+    return [climbing, learning]
+
+
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
@@ -108,16 +129,19 @@ PROBLEMS = {
     "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
     "tuned trees": (tuned_trees, {}),
     "own class": (words, {}),
+    "memetic": (memetic, {"cache_size": 10}),
+    "two objectives": (two_objectives, {"on_error": "worst"}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
-    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name != "tuned trees"]),
+    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in ("tuned trees", "two objectives")]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
+    "NSGA-II": (partial(ek.NSGA2Evolution, indicators=ek.Hypervolume([-2, 16])), ["two objectives"]),
 }
 
 CASES = [f"{name}: {problem}" for name, (_, problems) in ALGORITHMS.items() for problem in problems]
@@ -136,6 +160,7 @@ def outcome(algorithm):
         return repr((genome, getattr(individual, "letters", None), individual.get_pure_fitness()))
 
     everyone = [describe(one) for part in algorithm.population.sub_populations for one in part.individuals]
+    everyone += map(describe, algorithm.pareto_front_)
     history = algorithm.history_.to_csv(float_format=float.hex)
     return history, describe(algorithm.best_of_run_), everyone, algorithm.n_evaluations_, algorithm.noisy_
 
