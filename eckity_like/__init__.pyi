@@ -114,6 +114,23 @@ from eckity_like.genomes.vector.reorderings import (
     SwapMutation as SwapMutation,
 )
 from eckity_like.problems.classification import ClassificationEvaluator as ClassificationEvaluator
+from eckity_like.problems.continuous import (
+    Ackley as Ackley,
+    ContinuousProblem as ContinuousProblem,
+    Rastrigin as Rastrigin,
+    Rosenbrock as Rosenbrock,
+    Sphere as Sphere,
+    WeldedBeam as WeldedBeam,
+)
+from eckity_like.problems.multi_objective import (
+    DTLZ1 as DTLZ1,
+    DTLZ2 as DTLZ2,
+    ZDT1 as ZDT1,
+    ZDT2 as ZDT2,
+    ZDT3 as ZDT3,
+    ZDT4 as ZDT4,
+    ZDT6 as ZDT6,
+)
 from eckity_like.problems.regression import RegressionEvaluator as RegressionEvaluator
 from eckity_like.problems.tuned import (
     PowerLawEvaluator as PowerLawEvaluator,

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-import numpy as np
 from overrides import override
 
 from eckity_like.algorithms.breeders import MuPlusLambdaBreeder
 from eckity_like.algorithms.indicators import Indicator
-from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm, distinct_rows
+from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm
 from eckity_like.algorithms.simple_evolution import SimpleEvolution
 from eckity_like.core.batch import Batch
 from eckity_like.core.breeder import Breeder
 from eckity_like.core.options import OptionsButStatistics
+from eckity_like.core.ordering import pareto_keys
 from eckity_like.core.population import Population
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.statistics import Statistics
@@ -35,12 +35,8 @@ class NSGA2Breeder(MuPlusLambdaBreeder):
 
     @override
     def choose_survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
-        size = subpopulation.population_size
-        distinct, repeats = distinct_rows(contenders)
-        if len(distinct) <= size:
-            return contenders.take(np.concatenate([distinct, self.rng.permutation(repeats)])[:size])
-        contenders = contenders.take(distinct) if len(repeats) else contenders
-        return contenders.take(contenders.best_rows(size, self.rng))
+        keys = pareto_keys(contenders.cost_matrix, contenders.violation, repeats_last=True)
+        return contenders.take(contenders.ranked_by(keys).best_rows(subpopulation.population_size, self.rng))
 
 
 _DEFAULT_BREEDER = NSGA2Breeder()

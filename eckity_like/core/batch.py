@@ -39,7 +39,8 @@ class Batch:
         self.genomes = genomes
         self.higher_is_better = higher_is_better
         self.fitness_type = fitness_type
-        self.objectives = np.full((len(genomes), np.size(higher_is_better)), np.nan)
+        self.objectives = np.empty((len(genomes), len(higher_is_better) if type(higher_is_better) is tuple else 1))
+        self.objectives.fill(np.nan)
         self.evaluated = np.zeros(len(genomes), bool)
         self.details: dict[str, Array] = {}
         self._keys: Array | None = None
@@ -121,9 +122,13 @@ class Batch:
         rows = self.front_rows()
         return int(rows[compromise(self.cost_matrix[rows])])
 
+    def failed(self) -> Array:
+        """Tell which rows have a NaN among their objectives."""
+        return np.asarray(np.isnan(self.objectives).any(axis=1))
+
     def contenders(self) -> Array:
         """Tell which rows the ordering separates from the best by cost alone: not failed, and as feasible."""
-        best, failed, violation = self.keys.argmin(), np.isnan(self.objectives).any(axis=1), self.violation
+        best, failed, violation = self.keys.argmin(), self.failed(), self.violation
         return np.asarray(
             (failed == failed[best]) & (violation is None or failed[best] or violation == violation[best])
         )
@@ -216,7 +221,7 @@ class Batch:
                 fitness.details = {name: values[index] for name, values in details}
             individuals[index].fitness = fitness
         if issubclass(cls, NSGA2Fitness) and len(rows):
-            fronts, crowding = fronts_and_crowding(self.cost_matrix, self.violation)
+            fronts, crowding, _ = fronts_and_crowding(self.cost_matrix, self.violation)
             for individual, front, room in zip(
                 individuals, fronts[rows].tolist(), crowding[rows].tolist(), strict=True
             ):

@@ -43,7 +43,7 @@ class FitnessCache:
             place[key] = place.pop(key)  # now the most recently used
             order[row] = len(batch) + place[key]
         # A failure may be a passing one, so it is not remembered.
-        failed = np.isnan(known.objectives).any(axis=1)
+        failed = known.failed()
         kept = [key for key, row in place.items() if not failed[row]][-self.capacity :]
         self.keys, self.batch = np.array(kept, "S16"), known.take(np.array([place[key] for key in kept], int))
         return batch.concatenate(known).take(order)

@@ -1,5 +1,6 @@
 """One row of figures for each generation."""
 
+import math
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -73,11 +74,11 @@ def _add_figures(row: dict[str, float], batch: Batch) -> dict[str, float]:
 
 
 def _add_objectives(row: dict[str, float], batch: Batch) -> None:
-    values = batch.objectives
-    if "violation" in batch.details or np.isnan(values.min()):
+    values, direction = batch.objectives, batch.higher_is_better
+    if "violation" in batch.details or math.isnan(values.item(values.argmin())):
         values = values[batch.contenders()]
-    directions = np.broadcast_to(batch.higher_is_better, values.shape[1]).tolist()
-    for index, (column, higher) in enumerate(zip(values.T, directions, strict=True)):
+    for index, column in enumerate(values.T):
+        higher = direction[index] if isinstance(direction, tuple) else direction
         row[f"best_f{index}"] = column.item(column.argmax() if higher else column.argmin())
 
 

@@ -258,5 +258,7 @@ class Lane:
     def _scores_are_exact(self, population: Batch) -> bool:
         # BLAS changes last bits with the batch, too seldom for a few repeats to show. Whole numbers have none.
         values = population.objectives
+        if math.isfinite(first := values.item(0)) and not first.is_integer():
+            return False
         repeatable = self.verdict.noisy is False and not (self.verdict.draws or population.details)
         return repeatable and not np.count_nonzero(np.rint(values) != values)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.pareto import crowding_distances, first_of_equals, front_numbers
+from eckity_like.core.pareto import front_numbers
 
 
 def sort_keys(costs: Array, violation: Array | None = None) -> Array:
@@ -34,21 +34,24 @@ def sort_keys(costs: Array, violation: Array | None = None) -> Array:
     return keys
 
 
-def fronts_and_crowding(costs: Array, violation: Array | None) -> tuple[Array, Array]:
-    """Return the front and the crowding distance of each row of ``costs``. Equal rows count as one."""
+def fronts_and_crowding(costs: Array, violation: Array | None) -> tuple[Array, Array, Array]:
+    """Return the front and the crowding distance of each row of ``costs``, and whether a later row equals it."""
+    from eckity_like.core.crowding import crowding_distances
+
     fronts = front_numbers(costs, violation)
-    first = first_of_equals(costs if violation is None else np.column_stack([costs, violation]))
-    distinct = (first == np.arange(len(first))).nonzero()[0]
-    if len(distinct) == len(first):
-        return fronts, crowding_distances(costs, fronts)
-    crowding = crowding_distances(costs.take(distinct, axis=0), fronts[distinct])
-    return fronts, crowding[distinct.searchsorted(first)]
+    return fronts, *crowding_distances(costs, fronts)
 
 
-def pareto_keys(costs: Array, violation: Array | None) -> Array:
-    """Return what `sort_keys` does, for ``costs`` of shape (n, m). A key's integer part is its front."""
-    fronts, crowding = fronts_and_crowding(costs, violation)
-    return np.asarray(fronts + 0.5 / (1 + crowding))
+def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = False) -> Array:
+    """Return what `sort_keys` does, for ``costs`` of shape (n, m). A key's integer part is its front.
+
+    With ``repeats_last``, a row that a later one equals comes after all rows that none does.
+    """
+    fronts, crowding, repeated = fronts_and_crowding(costs, violation)
+    keys = fronts + 0.5 / (1 + crowding)
+    if repeats_last:
+        keys[repeated] += len(keys)
+    return np.asarray(keys)
 
 
 def no_worse(costs: Array, violation: Any, other_costs: Array, other_violation: Any) -> Array:

@@ -1,4 +1,4 @@
-"""Fronts and crowding, for points whose every coordinate is a cost."""
+"""Fronts, for points whose every coordinate is a cost."""
 
 from functools import cache
 from typing import Any
@@ -25,7 +25,7 @@ def front_numbers(costs: Array, violation: Array | None = None) -> Array:
     Infeasible points come after all feasible ones, in order of violation, and points with a NaN last.
     """
     if (violation is None or not violation.any()) and np.abs(costs).max() < _HUGE:
-        return np.asarray(moocore().pareto_rank(costs))
+        return np.asarray(moocore().pareto_rank(costs), np.intc)
     failed, costs = np.asarray(np.isnan(costs).any(axis=1)), _finite_in_the_same_order(costs)
     infeasible = ~failed & (False if violation is None else violation > 0)
     feasible, numbers = ~(failed | infeasible), np.zeros(len(costs), np.intc)
@@ -35,33 +35,6 @@ def front_numbers(costs: Array, violation: Array | None = None) -> Array:
         numbers[infeasible] = np.unique(violation[infeasible], return_inverse=True)[1] + numbers.max() + feasible.any()
     numbers[failed] = numbers.max() + (not failed.all())
     return numbers
-
-
-def crowding_distances(costs: Array, fronts: Array) -> Array:
-    """Return the mean gap between each point's neighbours in its front, as a share of the front's extent.
-
-    It is infinite at the ends of a front. An objective in which a front does not vary adds nothing.
-    """
-    count, n_objectives = costs.shape
-    columns = bounded(costs).T
-    starts = np.arange(0, count * n_objectives, count)[:, None]
-    order = columns.argsort(axis=1, kind="stable")
-    sizes = np.bincount(fronts)
-    if len(sizes) > 1:
-        order = order.take(fronts.take(order).argsort(axis=1, kind="stable") + starts)
-        sizes = sizes[sizes.nonzero()[0]]
-    order += starts
-    values = np.ascontiguousarray(columns).take(order)
-    last = sizes.cumsum() - 1
-    first = last - sizes + 1
-    extent = values.take(last, axis=1) - values.take(first, axis=1)
-    gaps = np.zeros(values.shape)
-    np.subtract(values[:, 2:], values[:, :-2], out=gaps[:, 1:-1])
-    flat = extent == 0
-    gaps[:, first] = gaps[:, last] = np.where(flat & (sizes > 1), 0, np.inf)
-    gaps /= (extent + flat).repeat(sizes, axis=1)
-    values.put(order, gaps)
-    return np.asarray(np.add.reduce(values) / n_objectives)
 
 
 def first_of_equals(points: Array) -> Array:

@@ -12,10 +12,10 @@ from eckity_like.core.component import Component
 from eckity_like.core.constraints import Inequality, as_constraints
 from eckity_like.core.creator import Creator
 from eckity_like.core.evaluator import FunctionEvaluator, SimpleIndividualEvaluator
+from eckity_like.core.first_generation import CopiesOf, first_genomes
 from eckity_like.core.fitness import Direction, same_direction
-from eckity_like.core.genomes import Genomes, pack
+from eckity_like.core.genomes import Genomes
 from eckity_like.core.history import finite_mean
-from eckity_like.core.individual import Individual
 from eckity_like.core.loans import Loans
 from eckity_like.core.local_search import LocalSearch
 from eckity_like.core.operator import GeneticOperator, vary
@@ -77,7 +77,7 @@ class Subpopulation(Parameterised):
     _loans: Loans | None = None
     _evaluator: SimpleIndividualEvaluator | None = None
     _creators: Sequence[Creator] = ()
-    _operators: Sequence[GeneticOperator] = ()
+    _operators: list[GeneticOperator] | None = None
     _moves: Sequence[GeneticOperator] = ()
     _default_size = DEFAULT_SIZE
     active_constraints: Sequence[Inequality] = ()
@@ -176,14 +176,16 @@ class Subpopulation(Parameterised):
     def get_operators_sequence(self) -> list[GeneticOperator]:
         """Return the operators, with the creator's defaults where a run has called for them."""
         given: Any = self.operators_sequence
+        if given is None:
+            return self._operators or []
         if type(given) is not list:
-            given = [] if given is None else list_of(GeneticOperator, self, "operators_sequence", given)
+            given = list_of(GeneticOperator, self, "operators_sequence", given)
         return [*self._operators, *given] if self._operators and self._leaves_variation_open() else given
 
     @property
     def local_search(self) -> LocalSearch | None:
         """The last operator, if it is a local search."""
-        last = self.get_operators_sequence()[-1:] if self.operators_sequence is not None else None
+        last = None if self.operators_sequence is None else self.get_operators_sequence()[-1:]
         return last[0] if last and isinstance(last[0], LocalSearch) else None
 
     def local_moves(self) -> list[GeneticOperator]:
@@ -282,15 +284,19 @@ class Subpopulation(Parameterised):
             creator.start_run()
         if self._given_population_size is None:
             self._default_size = default_size(self)
-        genomes = self._first_genomes()
+        count = len(self._creators)
+        shares = as_shares(self, "pcr", [1] * count if self.pcr is None else self.pcr, count)
+        genomes = first_genomes(
+            self._creators, shares, self._given_seeds(), self.population_size, self.higher_is_better
+        )
         self._start_operators(genomes, default_operators)
         batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
         self.batch = vary(batch, [operator for operator in operators if operator.repairs])
 
     def forget_run(self) -> None:
         """Return to the state before any run."""
-        self._loans = self._evaluator = self._direction = None
-        self._creators = self._default_selections = self._operators = self._moves = self.active_constraints = ()
+        self._loans = self._evaluator = self._operators = self._direction = None
+        self._creators = self._default_selections = self._moves = self.active_constraints = ()
         self._default_size = DEFAULT_SIZE
 
     def _leaves_variation_open(self) -> bool:
@@ -301,7 +307,7 @@ class Subpopulation(Parameterised):
         return bool(given) and all(operator.repairs or isinstance(operator, LocalSearch) for operator in given)
 
     def _start_operators(self, genomes: Genomes, use_defaults: bool) -> None:
-        creator, self._operators, self._moves = self._creators[0], (), ()
+        creator, self._operators, self._moves = self._creators[0], [], ()
         if use_defaults and self._leaves_variation_open():
             defaults = self._tuned("operators_sequence", creator.default_operators(genomes))
             self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
@@ -345,32 +351,14 @@ class Subpopulation(Parameterised):
 
     def _resolve_creators(self) -> list[Creator]:
         creators = self._default_part("creators") if self.creators is None else self.creators
-        if creators is None and len(self._given_seeds()):
-            creators = _CopiesOf(self._given_seeds())
+        if creators is None and self.n_seeds:
+            creators = CopiesOf(self._given_seeds())
         if not creators:
             raise ValueError(
                 "The Subpopulation needs a creator, as its evaluator has no default one. "
                 "Pass one such as creators=GABitStringVectorCreator(length=100)."
             )
         return list_of(Creator, self, "creators", creators)
-
-    def _first_genomes(self) -> Genomes:
-        creators, size = self._creators, self.population_size
-        n_seeds = len(self._given_seeds())
-        weights = [1] * len(creators) if self.pcr is None else self.pcr
-        # One is made even if the seeds fill every place: it shows the rules that they must keep.
-        ends = np.rint(np.cumsum(as_shares(self, "pcr", weights, len(creators))) * max(size - n_seeds, 1))
-        counts = np.diff(ends, prepend=0).astype(int).tolist()
-        first, *rest = [c.create_genomes(n, self.higher_is_better) for c, n in zip(creators, counts, strict=True) if n]
-        genomes = first.concatenate(rest)
-        if rest and (invalid := genomes.first_invalid()):
-            raise ValueError(f"Subpopulation: all creators must keep the first one's rules, but {invalid[1]}.")
-        if not n_seeds:
-            return genomes
-        seeded = genomes.repack(self._seeds())
-        if invalid := seeded.first_invalid():
-            raise ValueError(f"Subpopulation: individuals[{invalid[0]}] is invalid: {invalid[1]}.")
-        return seeded.concatenate([genomes]).take(np.arange(size))
 
     def _given_seeds(self) -> Sequence[Any]:
         return [] if self._given_individuals is None else self._given_individuals
@@ -383,34 +371,8 @@ class Subpopulation(Parameterised):
         if len(given) > self.population_size:
             refuse(self, "population_size", f"at least the {len(given)} individuals given", self.population_size)
 
-    def _seeds(self) -> list[Any]:
-        seeds = []
-        for index, seed in enumerate(self._given_seeds()):
-            try:
-                seeds.append(self._creators[0].as_seed(seed))
-            except ValueError as error:
-                raise ValueError(f"Subpopulation: individuals[{index}] is invalid: {error}") from None
-        return seeds
-
     @override
     def _default_part(self, name: str) -> Any:
         if name == "creators" and isinstance(self.evaluator, SimpleIndividualEvaluator):
             return self.evaluator.default_creator()
         return None
-
-
-class _CopiesOf(Creator):
-    """Stands in for a creator where there are only seeds."""
-
-    def __init__(self, seeds: Sequence[Any]) -> None:
-        self.seeds = seeds
-
-    @override
-    def create_batch(self, n_individuals: int) -> Any:
-        if not all(isinstance(seed, Individual) for seed in self.seeds):
-            raise ValueError("Subpopulation: with no creator to build them, individuals must be Individual objects.")
-        return pack([self.seeds[index % len(self.seeds)].clone() for index in range(n_individuals)])
-
-    @override
-    def default_operators(self, genomes: Genomes) -> list[GeneticOperator]:
-        raise ValueError("A Subpopulation with no creator needs operators_sequence=[...].")

@@ -111,7 +111,7 @@ class CrowdingTerminationChecker(TerminationChecker):
     def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
         for subpopulation in population.sub_populations:
             batch = subpopulation.batch
-            fronts, crowding = fronts_and_crowding(batch.cost_matrix, batch.violation)
+            fronts, crowding, _ = fronts_and_crowding(batch.cost_matrix, batch.violation)
             gaps = crowding[np.isfinite(crowding)]
             if fronts.any() or best_individual.fitness.violation or not 0 < gaps.max(initial=0) < self.threshold:
                 return False

@@ -68,7 +68,7 @@ def test_the_front_has_each_undominated_point_once(case):
 
 def test_crowding_equals_the_papers_loop():
     costs = np.random.default_rng(0).random((60, 3)) * [1, 1000, 1e-6]
-    fronts, crowding = fronts_and_crowding(costs, None)
+    fronts, crowding, _ = fronts_and_crowding(costs, None)
     expected = np.zeros(60)
     for number in set(fronts):
         for column in costs.T:
@@ -80,7 +80,7 @@ def test_crowding_equals_the_papers_loop():
 
 
 def test_a_flat_objective_makes_no_ends():
-    _, crowding = fronts_and_crowding(np.array([[1.0, 3, 7], [0, 4, 7], [4, 0, 7], [3, 1, 7]]), None)
+    _, crowding, _ = fronts_and_crowding(np.array([[1.0, 3, 7], [0, 4, 7], [4, 0, 7], [3, 1, 7]]), None)
     np.testing.assert_allclose(crowding, [0.5, np.inf, np.inf, 0.5])
 
 

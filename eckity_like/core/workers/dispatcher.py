@@ -73,8 +73,9 @@ class Dispatcher:
         queue = self._queue
         queue.clear()
         for request in requests:
-            if len(request.rows) and not (self._plain and not queue and self._score_at_once(request)):
-                queue.extend(self._pieces(request, request.rows))
+            rows = self._score_at_once(request) if self._plain and not queue else request.rows
+            if len(rows):
+                queue.extend(self._pieces(request, rows))
         if self._serial:
             while queue:
                 piece = queue[0]
@@ -102,18 +103,23 @@ class Dispatcher:
     def _out_of_time(self, request: Request) -> bool:
         return clock.now() >= self.deadline and request.tally.evaluations > 0
 
-    def _score_at_once(self, request: Request) -> bool:
-        """Try a batch hook on all rows without making a task, which would add a twentieth to a fast generation."""
+    def _score_at_once(self, request: Request) -> Array:
+        """Try a batch hook without making tasks, which would add a tenth to a fast generation. Return the rows left."""
         rows, index = request.rows, request.index
-        fits = self.lanes[index].in_batches and request.starts is None and len(rows) > 1
-        if not fits or request.verdict.draws or self.deadline < math.inf:
-            return False
-        scores = unless_it_draws(self._stream, self._evaluators[index].score_genomes, request.genomes(rows))
-        if scores is None:
-            request.verdict.notice_draw()
-        else:
-            request.record(rows, scores)
-        return scores is not None
+        # A slow hook with fixed chunks is worth seeding, so that no call of it is made twice.
+        quick = request.starts is None or self._paces[index].seconds * len(rows) <= _SLOW
+        if not (self.lanes[index].in_batches and quick) or request.verdict.draws or self.deadline < math.inf:
+            return rows
+        for done, end in pairwise(_cuts(request, rows)):
+            if end - done < 2:
+                return rows[done:]
+            chunk = rows[done:end]
+            scores = unless_it_draws(self._stream, self._evaluators[index].score_genomes, request.genomes(chunk))
+            if scores is None:
+                request.verdict.notice_draw()
+                return rows[done:]
+            request.record(chunk, scores)
+        return rows[:0]
 
     def _score_together(self, pool: "Pool") -> None:
         """Give each thread one even share at a time, and this thread too: every task holds the GIL for a while."""
@@ -157,8 +163,7 @@ class Dispatcher:
     def _pieces(self, request: Request, rows: Array) -> list[_Piece]:
         if request.starts is None:
             return [_Piece(request, rows, False)]
-        cuts = [*rows.searchsorted(request.starts).tolist(), len(rows)]
-        return [_Piece(request, rows[a:b], True) for a, b in pairwise(cuts) if a < b]
+        return [_Piece(request, rows[a:b], True) for a, b in pairwise(_cuts(request, rows)) if a < b]
 
     def _next_task(self, size: int) -> Task:
         """Cut a task from the front of the queue."""
@@ -252,3 +257,8 @@ class Dispatcher:
         from eckity_like.core.workers.choice import open_pool
 
         return open_pool(self.lanes, self.executor, self.max_workers, self.timeout)
+
+
+def _cuts(request: Request, rows: Array) -> list[int]:
+    """Return the positions in ``rows`` between which one call's share lies."""
+    return [*([0] if request.starts is None else rows.searchsorted(request.starts).tolist()), len(rows)]
