@@ -36,7 +36,8 @@ class NSGA2Breeder(MuPlusLambdaBreeder):
     @override
     def choose_survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
         keys = pareto_keys(contenders.cost_matrix, contenders.violation, repeats_last=True)
-        return contenders.take(contenders.ranked_by(keys).best_rows(subpopulation.population_size, self.rng))
+        rows = contenders.ranked_by(keys).best_rows(subpopulation.population_size, self.rng)
+        return contenders.take(rows).ranked_by(keys[rows])
 
 
 _DEFAULT_BREEDER = NSGA2Breeder()

@@ -35,6 +35,9 @@ class Batch:
         What else the evaluator reported, one row per individual, NaN where it reported nothing.
     """
 
+    # Whether `keys` were given by `ranked_by`, and so could not be worked out again.
+    has_own_ranking = False
+
     def __init__(self, genomes: Genomes, higher_is_better: Direction, fitness_type: type = SimpleFitness) -> None:
         self.genomes = genomes
         self.higher_is_better = higher_is_better
@@ -103,7 +106,7 @@ class Batch:
     def ranked_by(self, keys: Array) -> "Batch":
         """Return a batch of the same individuals whose `keys` are these, for a selection to go by."""
         batch = self._like(self.genomes, self.objectives, self.evaluated, self.details)
-        batch._keys = keys
+        batch._keys, batch.has_own_ranking = keys, True
         return batch
 
     def no_worse_than(self, others: "Batch") -> Array:
@@ -156,22 +159,29 @@ class Batch:
     def concatenate(self, *others: "Batch") -> "Batch":
         """Return a new batch of these individuals followed by the others."""
         parts = (self, *others)
-        samples = {name: values for part in parts for name, values in part.details.items()}
-        width = max([part.objectives.shape[1] for part in parts])
+        details: dict[str, Array] = {}
+        width = 1
+        for part in parts:
+            details.update(part.details)
+            width = max(width, part.objectives.shape[1])
+        for name, like in details.items():
+            details[name] = np.concatenate([part._detail(name, like) for part in parts])
         return self._like(
             self.genomes.concatenate([other.genomes for other in others]),
             np.concatenate([widened(part.objectives, width) for part in parts]),
             np.concatenate([part.evaluated for part in parts]),
-            {name: np.concatenate([part._detail(name, like) for part in parts]) for name, like in samples.items()},
+            details,
         )
 
     def record(self, rows: Array, objectives: Array, details: dict[str, Array]) -> None:
         """Store scores for ``rows``."""
-        if objectives.shape[1] == self.objectives.shape[1] == 1:
-            self.objectives.put(rows, objectives)
-        else:
+        if objectives.shape[1] != self.objectives.shape[1]:
             self.widen(objectives.shape[1])
-            self.objectives[rows] = widened(objectives, self.objectives.shape[1])
+            objectives = widened(objectives, self.objectives.shape[1])
+        if objectives.shape[1] == 1:
+            self.objectives.put(rows, objectives)  # several times as fast
+        else:
+            self.objectives[rows] = objectives
         self.evaluated[rows] = True
         self._keys = None
         if details or self.details:
@@ -193,7 +203,8 @@ class Batch:
 
     def forget(self, rows: Array | slice) -> None:
         """Mark ``rows`` as not evaluated."""
-        (self.objectives[:, 0] if self.objectives.shape[1] == 1 else self.objectives)[rows] = np.nan
+        for index in range(self.objectives.shape[1]):
+            self.objectives[:, index][rows] = np.nan
         self.evaluated[rows] = False
         self._keys = None
 

@@ -46,11 +46,18 @@ class Loans:
 
     def current(self) -> Batch:
         """Return the batch with every edit so far. Edited individuals are unevaluated in it."""
+        lent = self._batch
+        if self._everyone is None and not self._single:
+            return lent
+        batch = self._with_edits()
+        # Merely looking at the individuals must not change the run.
+        same = lent.has_own_ranking and np.array_equal(batch.objectives, lent.objectives, equal_nan=True)
+        return batch.ranked_by(lent.keys) if same and batch.evaluated.all() else batch
+
+    def _with_edits(self) -> Batch:
         if self._everyone is not None:
             _check_members(self._everyone)
             return self._absorb(self._everyone)
-        if not self._single:
-            return self._batch
         rows = np.arange(len(self._batch))
         rows[list(self._single)] = len(rows) + np.arange(len(self._single))
         return self._batch.concatenate(self._absorb(list(self._single.values()))).take(rows)

@@ -50,7 +50,7 @@ def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = Fals
     fronts, crowding, repeated = fronts_and_crowding(costs, violation)
     keys = fronts + 0.5 / (1 + crowding)
     if repeats_last:
-        keys[repeated] += len(keys)
+        keys += repeated * float(len(keys))
     return np.asarray(keys)
 
 

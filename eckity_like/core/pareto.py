@@ -24,7 +24,7 @@ def front_numbers(costs: Array, violation: Array | None = None) -> Array:
 
     Infeasible points come after all feasible ones, in order of violation, and points with a NaN last.
     """
-    if (violation is None or not violation.any()) and np.abs(costs).max() < _HUGE:
+    if (violation is None or not violation.any()) and _moderate(costs):
         return np.asarray(moocore().pareto_rank(costs), np.intc)
     failed, costs = np.asarray(np.isnan(costs).any(axis=1)), _finite_in_the_same_order(costs)
     infeasible = ~failed & (False if violation is None else violation > 0)
@@ -77,6 +77,11 @@ def bounded(costs: Array) -> Array:
 
 def _finite_in_the_same_order(costs: Array) -> Array:
     """Put ranks in place of extreme values, which moocore uses as sentinels: it can crash on infinity."""
-    if np.abs(costs).max() < _HUGE:
+    if _moderate(costs):
         return costs
     return np.unique(costs, return_inverse=True)[1].reshape(costs.shape).astype(float)
+
+
+def _moderate(costs: Array) -> bool:
+    # These find a NaN too, and cost a third of what min and max do.
+    return bool(costs.item(costs.argmin()) > -_HUGE and costs.item(costs.argmax()) < _HUGE)

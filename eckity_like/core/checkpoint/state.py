@@ -134,6 +134,7 @@ def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
     return {
         "genomes": batch.genomes.to_arrays(),
         **{n: getattr(batch, n) for n in ("objectives", "evaluated", "details")},
+        "ranking": batch.keys if batch.has_own_ranking else None,
     }
 
 
@@ -142,4 +143,4 @@ def _to_batch(saved: dict[str, Any] | None, like: Batch) -> Batch | None:
         return None
     batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)
     batch.objectives, batch.evaluated, batch.details = saved["objectives"], saved["evaluated"], saved["details"]
-    return batch
+    return batch if saved.get("ranking") is None else batch.ranked_by(saved["ranking"])

@@ -84,11 +84,7 @@ class UniformCrossover(PairCrossover):
 
     @override
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
-        shape, count = (len(genes) // 2, genomes.length), genes.size // 2
-        if self.probability_for_each != 0.5:
-            return _exchange(genes, self.rng.random(shape) < self.probability_for_each, 2)
-        words = self.rng.bit_generator.random_raw(count // 64 + 1).astype("<u8", copy=False)
-        return _exchange(genes, np.unpackbits(words.view(np.uint8), count=count).view(bool).reshape(shape), 2)
+        return _exchange(genes, _random_mask(self.rng, (len(genes) // 2, genomes.length), self.probability_for_each), 2)
 
 
 class BlendCrossover(PairCrossover):
@@ -149,12 +145,31 @@ class SimulatedBinaryCrossover(PairCrossover):
 
     @override
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
-        rng, shares = self.rng, np.zeros((len(genes) // 2, genomes.length))
-        crossed = (rng.random(shares.size) < self.probability_for_each).nonzero()[0]
-        draws, sides = rng.random((2, len(crossed)))
-        spread = np.where(draws <= 0.5, 2 * draws, 0.5 / (1 - draws)) ** (1 / (self.eta + 1))
-        shares.ravel()[crossed] = 0.5 + np.copysign(0.5 * spread, sides - 0.5)
+        rng, shape = self.rng, (len(genes) // 2, genomes.length)
+        draws = _random_words(rng, genes.size // 8 + 1, "<u2")[: genes.size // 2]
+        shares = _sbx_shares(self.eta).take(draws >> 2).reshape(shape)
+        shares *= _random_mask(rng, shape, self.probability_for_each)
         return _move_together(genes, shares, genomes)
+
+
+@lru_cache(maxsize=8)
+def _sbx_shares(eta: float) -> Array:
+    """Return 2**14 even quantiles of how far a child moves toward the other parent. Looking up beats a power."""
+    contractions = ((np.arange(2**12) + 0.5) / 2**12) ** (1 / (eta + 1))
+    spreads = np.concatenate([contractions, 1 / contractions])
+    return 0.5 + 0.5 * np.concatenate([spreads, -spreads])
+
+
+def _random_words(rng: np.random.Generator, count: int, dtype: str) -> Array:
+    """Draw ``count`` words of 64 bits, cut into smaller integers."""
+    return np.asarray(rng.bit_generator.random_raw(count).astype("<u8", copy=False).view(dtype))
+
+
+def _random_mask(rng: np.random.Generator, shape: tuple[int, int], chance: float) -> Array:
+    if chance != 0.5:
+        return rng.random(shape) < chance
+    count = shape[0] * shape[1]
+    return np.unpackbits(_random_words(rng, count // 64 + 1, "u1"), count=count).view(bool).reshape(shape)
 
 
 @lru_cache(maxsize=8)
@@ -188,8 +203,8 @@ def _next_in_group(count: int, arity: int) -> Array:
 
 def _move_together(genes: Array, shares: Array, genomes: VectorGenomes) -> Array:
     """Move each of a pair the given share of the way to the other."""
-    step = shares * (genes[1::2] - genes[::2])
-    children = genes.copy()
-    children[::2] += step
-    children[1::2] -= step
+    children = genes.take(_next_in_group(len(genes), 2), axis=0)
+    children -= genes
+    children *= shares.repeat(2, axis=0)
+    children += genes
     return clipped(children, genomes)

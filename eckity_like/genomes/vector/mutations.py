@@ -390,11 +390,12 @@ class PolynomialMutation(VectorNPointMutation):
 
     @override
     def new_values(self, old: Array, columns: Array, genomes: VectorGenomes) -> Array:
-        low, high, power = genomes.low[columns], genomes.high[columns], self.eta + 1
-        span = np.where(high > low, high - low, 1)
-        draws = self.rng.uniform(-1, 1, len(old))
-        room = np.where(draws < 0, old - low, high - old) / span
-        step = 1 - (1 - np.abs(draws) * (1 - (1 - room) ** power)) ** (1 / power)
+        where = 0 if genomes.ranges.alike else columns
+        low, high, power = genomes.low[where], genomes.high[where], self.eta + 1
+        span = high - low + (high == low)
+        draws = self.rng.random(len(old)) * 2 - 1
+        behind = np.abs(np.where(draws < 0, high, low) - old) / span
+        step = 1 - (1 - np.abs(draws) * (1 - behind**power)) ** (1 / power)
         return clipped(old + np.copysign(step, draws) * span, genomes, columns)
 
     @override

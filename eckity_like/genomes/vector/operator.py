@@ -101,8 +101,10 @@ class PairCrossover(VectorOperator):
     _crosses = True
 
 
-def clipped(genes: Array, genomes: VectorGenomes, columns: Array | slice = slice(None)) -> Array:
+def clipped(genes: Array, genomes: VectorGenomes, columns: Array | slice | int = slice(None)) -> Array:
     """Move genes that are out of bounds onto the nearest bound."""
     if genomes.bounds is None:
         return genes
-    return np.asarray(np.minimum(np.maximum(genes, genomes.low[columns]), genomes.high[columns]))
+    columns = 0 if genomes.ranges.alike else columns
+    raised = np.maximum(genes, genomes.low[columns])
+    return np.asarray(np.minimum(raised, genomes.high[columns], out=raised))
