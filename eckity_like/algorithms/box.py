@@ -5,8 +5,8 @@ import numpy as np
 from eckity_like.core.arrays import Array
 from eckity_like.genomes.vector.ranges import Ranges
 
-# Half the width of each bend.
-_MARGIN = 0.05
+# Half the width of each bend. A wider one curves narrow valleys that pass through it, which slows the search.
+_MARGIN = 0.01
 # Wider steps than this would fold back on themselves, and selection could no longer narrow them.
 WIDEST_STEP = 1 / 3
 # Far from underflow, even when squared.

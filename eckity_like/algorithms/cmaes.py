@@ -53,6 +53,8 @@ class CMAES(CentredSearch):
     checkpointed_attributes = (
         "_mean", "_shape_fields", "_genes", "_z", "_sampled", "_restarts", "_spent", "_flat", "_recent", "_earlier",
     )  # fmt: skip
+    _shape: Shape
+    _spent: bool
 
     def __init__(
         self,

@@ -9,15 +9,15 @@ quick = settings(max_examples=60, derandomize=True, deadline=None, database=None
 
 
 def naive_gene(point):
-    while not -0.05 <= point <= 1.05:
-        point = -0.1 - point if point < 0 else 2.1 - point
-    if point < 0.05:
-        return (point + 0.05) ** 2 / 0.2
-    return 1 - (1.05 - point) ** 2 / 0.2 if point > 0.95 else point
+    while not -0.01 <= point <= 1.01:
+        point = -0.02 - point if point < 0 else 2.02 - point
+    if point < 0.01:
+        return (point + 0.01) ** 2 / 0.04
+    return 1 - (1.01 - point) ** 2 / 0.04 if point > 0.99 else point
 
 
 def test_genes_match_a_naive_fold():
-    box, points = Box(ranges_of((10, 30), 1)), np.linspace(-5, 5, 701)
+    box, points = Box(ranges_of((10, 30), 1)), np.linspace(-5, 5, 1701)
     expected = [10 + 20 * naive_gene(point) for point in points]
     assert box.genes(points[:, None])[:, 0] == pytest.approx(expected)
     assert [box.genes(np.array([[point]])).item() for point in points] == pytest.approx(expected)
@@ -37,6 +37,6 @@ def test_genes_keep_any_bounds_and_survive_the_round_trip(bounds):
 def test_the_nearest_image_is_chosen(near, gene):
     box = Box(ranges_of((0, 1), 1))
     plain, point = box.points(np.array([gene])).item(), box.points(np.array([gene]), np.array([near])).item()
-    images = np.add.outer([plain, -0.1 - plain], 2.2 * np.arange(-4, 5))
+    images = np.add.outer([plain, -0.02 - plain], 2.04 * np.arange(-4, 5))
     assert naive_gene(point) == pytest.approx(gene, abs=1e-9)
     assert abs(point - near) == pytest.approx(np.abs(images - near).min(), abs=1e-9)
