@@ -34,7 +34,9 @@ def rates_for(n: int, size: int) -> Rates:
     good, bad = np.maximum(raw, 0), np.minimum(raw, 0)
     good, bad = good / good.sum(), bad / -bad.sum()
     mu_eff, mu_eff_bad = 1 / float(good @ good), 1 / float(bad @ bad)
-    c_sigma = (mu_eff + 2) / (n + mu_eff + 5)
+    # With many variables the usual rates take n generations to mend a step size. The path is steady enough to hurry.
+    haste = max(1, math.sqrt(n / 50))
+    c_sigma = (mu_eff + 2) / (n / haste + mu_eff + 5)
     damping = 1 + c_sigma + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1)
     excess = mu_eff + 1 / mu_eff - 2
     c_one = np.array([1 / (4 * (n + 1) ** 0.75 + mu_eff / 2), 2 / ((n + 1.3) ** 2 + mu_eff)])
@@ -48,7 +50,7 @@ def rates_for(n: int, size: int) -> Rates:
         gain=np.sqrt(c_paths * (2 - c_paths) * mu_eff),
         rank_one=(c_one.item(0), c_one.item(1)),
         rank_mu=c_mu[:, None] * (good + activity[:, None] * bad),
-        step_rate=c_sigma / damping,
+        step_rate=haste * c_sigma / damping,
         expected_norm=math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n)),
         # Lazier than the paper: the correlations change little in this many generations.
         patience=max(1, int(0.25 / (math.sqrt(n) * (c_one[1] + c_mu[1])))),

@@ -322,3 +322,8 @@ def test_evolution_strategy_adapts_a_step_for_each_gene(keywords):
 )
 def test_the_best_is_kept_if_parents_compete(algorithm, keeps):
     assert run(algorithm, floats(population_size=3), 50).history_["best"].is_monotonic_decreasing == keeps
+
+
+def test_cmaes_soon_mends_its_step_size_with_many_genes():
+    history = run(ek.CMAES, floats(n=1000), 300).history_
+    assert history["best"].iloc[-1] < history["best"][0] / 5
