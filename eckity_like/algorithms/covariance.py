@@ -142,7 +142,7 @@ class Shape:
         growth = weights[0].dot(z * z) + rates.rank_one[0] * (for_scales * for_scales)
         growth -= totals[0] + rates.rank_one[0] * variances[1]
         # A change of scales spoils correlations. Beside them, the paper's rate also adds more noise than it repays.
-        rate = 0.5 if self.root is None else 0.1 / max(1, self.axis_ratio - 1)
+        rate = 0.5 if self.root is None else 0.03 / max(1, self.axis_ratio - 1)
         scales = self.scales * np.exp(rate * growth)
         new = type(self)(sigma, scales, paths, tuple(variances), self.root, self.inverse_root, self.axis_ratio)
 
