@@ -18,6 +18,7 @@ from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.problems.classification import ClassificationEvaluator, class_probabilities
 from eckity_like.problems.regression import RegressionEvaluator
+from eckity_like.problems.size import innermost
 from eckity_like.problems.supervised import SupervisedEvaluator
 
 
@@ -57,16 +58,16 @@ class _Wrapper(BaseEstimator):
         if self.random_state is not None:
             algorithm.random_seed = seed_from(self.random_state)
         algorithm.progress = bool(algorithm.progress)
-        evaluators = [subpopulation.evaluator for subpopulation in algorithm.population.sub_populations]
+        evaluators = [innermost(subpopulation.evaluator) for subpopulation in algorithm.population.sub_populations]
         for evaluator in evaluators:
             self._hand_data(evaluator, X, y, weights)
         best = algorithm.evolve().best_of_run_
-        if not np.isfinite(best.get_pure_fitness()):
+        if not np.isfinite(best.get_pure_fitness()).all():
             raise ValueError("No individual had a finite fitness on this data. Check the evaluator and function_set.")
         for lane in algorithm._run.lanes if algorithm._run else ():
-            if isinstance(lane.evaluator, SupervisedEvaluator):
+            if isinstance(evaluator := innermost(lane.evaluator), SupervisedEvaluator):
                 # A pickled model should not carry its training data.
-                lane.evaluator.forget_data()
+                evaluator.forget_data()
                 lane.attributes.clear()
         self.algorithm_ = algorithm
 

@@ -15,7 +15,7 @@ from eckity_like.genomes.vector.storage import VectorGenomes
 
 
 class ContinuousProblem(SimpleIndividualEvaluator):
-    """A function of ``n_variables`` floats, to be minimised. A subclass sets `bounds` and defines `function`.
+    """A function of ``n_variables`` floats, to be minimised. A subclass sets `bounds` and defines `score_matrix`.
 
     Parameters
     ----------
@@ -38,16 +38,16 @@ class ContinuousProblem(SimpleIndividualEvaluator):
     def __init__(self, n_variables: int = 10) -> None:
         self.n_variables = n_variables
 
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         """Return the score of each row of a float matrix, as `evaluate_batch` would."""
-        raise TypeError(f"{type(self).__name__} must define function(x).")
+        raise TypeError(f"{type(self).__name__} must define score_matrix(x).")
 
     @override
     def evaluate_batch(self, genomes: Any) -> Any:
         count = self._count()
         if not (isinstance(genomes, VectorGenomes) and genomes.genes.dtype.kind == "f" and genomes.length == count):
             if isinstance(genomes, (np.ndarray, list)):
-                raise TypeError(f"To score a matrix, call {type(self).__name__}.function(x).")
+                raise TypeError(f"To score a matrix, call {type(self).__name__}.score_matrix(x).")
             got = type(genomes[0]).__name__ + (f" of {genomes.length}" if isinstance(genomes, VectorGenomes) else "")
             self._refuse_creator(f"vectors of {count} floats, not a {got}")
         # NumPy adds up a row in another order if its genes are not adjacent.
@@ -56,7 +56,7 @@ class ContinuousProblem(SimpleIndividualEvaluator):
             low, high = np.transpose(self.bounds)
             if ((x < low) | (x > high)).any():
                 self._refuse_creator(f"genes within the bounds {self.bounds}")
-        return self.function(x)
+        return self.score_matrix(x)
 
     @override
     def default_creator(self) -> GAFloatVectorCreator:
@@ -83,7 +83,7 @@ class Sphere(ContinuousProblem):
 
     Examples
     --------
-    >>> Sphere(2).function(np.array([[1.0, 2.0]]))
+    >>> Sphere(2).score_matrix(np.array([[1.0, 2.0]]))
     array([5.])
     """
 
@@ -91,7 +91,7 @@ class Sphere(ContinuousProblem):
     optimum = 0.0
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         return np.add.reduce(x * x, axis=1)
 
 
@@ -103,7 +103,7 @@ class Rosenbrock(ContinuousProblem):
     _fewest_variables = 2
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         head = x[:, :-1]
         return np.add.reduce(100 * np.square(x[:, 1:] - head * head) + np.square(1 - head), axis=1)
 
@@ -115,7 +115,7 @@ class Rastrigin(ContinuousProblem):
     optimum = 0.0
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         # This is 10 - 10 cos(2 pi x), in a form that keeps its digits near the optimum.
         return np.add.reduce(x * x + 20 * np.square(np.sin(math.pi * x)), axis=1)
 
@@ -127,7 +127,7 @@ class Ackley(ContinuousProblem):
     optimum = 0.0
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         count = x.shape[1]
         funnel = np.sqrt(np.add.reduce(x * x, axis=1)) * (-0.2 / math.sqrt(count))
         ripples = np.add.reduce(np.square(np.sin(math.pi * x)), axis=1) * (-2 / count)
@@ -153,7 +153,7 @@ class WeldedBeam(ContinuousProblem):
     """
 
     bounds = ((0.125, 5.0), (0.1, 10.0), (0.1, 10.0), (0.125, 5.0))
-    optimum = 2.381134
+    optimum = 2.380956
     n_variables = 4
     _defined_everywhere = False
 
@@ -161,7 +161,7 @@ class WeldedBeam(ContinuousProblem):
         self.n_objectives = n_objectives
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         load, reach = 6000, 14
         weld, length, height, width = x.T
         seam, section = weld * length, height * width

@@ -29,7 +29,7 @@ class _ZDT(ContinuousProblem):
         self.n_variables = n_variables
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         scores = np.empty((len(x), 2))
         scores[:, 0] = first = self._first(x[:, 0])
         scores[:, 1] = self._second(first, self._distance(x[:, 1:]))
@@ -166,7 +166,7 @@ class DTLZ1(_DTLZ):
     _distance_variables = 5
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         place, rest = x[:, : self.n_objectives - 1], x[:, self.n_objectives - 1 :] - 0.5
         scale = 50 * np.add.reduce(rest * rest + 2 * np.square(np.sin(10 * math.pi * rest)), axis=1) + 0.5
         return _nested_products(scale, place, 1 - place)
@@ -190,7 +190,7 @@ class DTLZ2(_DTLZ):
     _distance_variables = 10
 
     @override
-    def function(self, x: Array) -> Any:
+    def score_matrix(self, x: Array) -> Any:
         angles, rest = x[:, : self.n_objectives - 1] * (math.pi / 2), x[:, self.n_objectives - 1 :] - 0.5
         return _nested_products(np.add.reduce(rest * rest, axis=1) + 1, np.cos(angles), np.sin(angles))
 
