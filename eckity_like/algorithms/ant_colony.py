@@ -21,11 +21,8 @@ from eckity_like.genomes.vector.storage import VectorGenomes
 from eckity_like.programs.compilation import kernel
 
 _STRUCTURES = ("tour", "path", "assignment")
-# The chance that an ant repeats the best order once the trails have converged. It sets their lower limit.
-_P_BEST = 0.05
 # The best order so far lays the trail once in so many generations, and the generation's best in the others.
-_ELITE_EVERY = 5
-_PATIENCE = 10
+_ELITE_EVERY = 2
 
 
 class AntColony(SamplingAlgorithm):
@@ -119,7 +116,10 @@ class AntColony(SamplingAlgorithm):
             (name, name == "tour" if symmetric is None else bool(symmetric) and name != "assignment")
             for name in structures
         ]
-        repeat, choices = _P_BEST ** (1 / length), (self._nearest.shape[1] or length) / 2
+        # The chance that an ant repeats the best order, once the trails have converged, sets their lower limit.
+        # Long orders need more than the paper's 0.05 to settle within a modest budget.
+        p_best = min(max(0.05, length / 100), 0.5)
+        repeat, choices = p_best ** (1 / length), (self._nearest.shape[1] or length) / 2
         self._faintest = min(0.5, (1 - repeat) / (repeat * max(choices - 1, 1)))
         self._trails: Array = np.ones((len(structures), length + 1, length), np.float32)
         self._shares: Array = np.full(len(structures), 1 / len(structures))
@@ -144,7 +144,8 @@ class AntColony(SamplingAlgorithm):
         self._shares = 0.95 * self._shares + 0.05 * (np.arange(len(self._shares)) == self._assumed[ant - 1])
         self._idle = 0 if keys[ant] < keys[0] else self._idle + 1
         self._elite_is_recent = self._elite_is_recent or not self._idle
-        if self._idle * self.evaporation > _PATIENCE * (self._restarts + 1):
+        patience = min(max(5, genomes.length / 2), 25) / self.evaporation
+        if self._idle > patience * (self._restarts + 1):
             self._trails = np.ones_like(self._trails)
             self._idle, self._restarts, self._elite_is_recent = 0, self._restarts + 1, False
         else:

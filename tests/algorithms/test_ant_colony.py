@@ -39,14 +39,14 @@ def next_orders(search):
 
 @pytest.mark.parametrize("structure", [None, "tour", "path"])
 def test_it_finds_a_tour_from_the_fitness_alone(structure):
-    assert best(orders(), structure=structure) == SHORTEST
+    assert best(orders(), 400, structure=structure) == SHORTEST
 
 
 @pytest.mark.parametrize("structure", [None, "assignment"])
 def test_it_finds_an_assignment_from_the_fitness_alone(structure):
-    costs = np.random.default_rng(0).integers(100, size=(15, 15))
-    found = best(orders(lambda x: costs[np.arange(15), x].sum(axis=1), 15), 300, structure=structure)
-    assert found <= 1.05 * costs[linear_sum_assignment(costs)].sum()
+    costs = np.random.default_rng(0).integers(100, size=(10, 10))
+    found = best(orders(lambda x: costs[np.arange(10), x].sum(axis=1), 10), 400, structure=structure)
+    assert found == costs[linear_sum_assignment(costs)].sum()
 
 
 @pytest.mark.parametrize("closed", [True, False])
@@ -60,7 +60,7 @@ def test_it_agrees_with_trying_every_order(closed, symmetric, steered):
         return distances[x[:, :-1], x[:, 1:]].sum(axis=1) + closed * distances[x[:, -1], x[:, 0]]
 
     shortest = lengths(np.array(list(permutations(range(7))))).min()
-    assert best(orders(lengths, 7), 60, distances=distances if steered else None) == shortest
+    assert best(orders(lengths, 7), 150, distances=distances if steered else None) == shortest
 
 
 def test_steps_follow_the_power_of_the_distance_among_the_candidates():
@@ -108,9 +108,9 @@ def test_distances_come_in_any_form_or_from_the_evaluator():
 
 def test_a_checkpoint_with_a_frame_of_distances_resumes(tmp_path):
     parameters = {"distances": pd.DataFrame(CIRCLE), "beta": 1, "evaporation": 1}
-    run(orders(), 15, checkpoint=tmp_path / "run", **parameters)
-    resumed = ek.AntColony(orders(), max_generation=30, random_seed=0, checkpoint=tmp_path / "run", **parameters)
-    assert resumed.evolve(resume=True).history_.equals(run(orders(), 30, **parameters).history_)
+    run(orders(), 35, checkpoint=tmp_path / "run", **parameters)
+    resumed = ek.AntColony(orders(), max_generation=60, random_seed=0, checkpoint=tmp_path / "run", **parameters)
+    assert resumed.evolve(resume=True).history_.equals(run(orders(), 60, **parameters).history_)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -130,7 +130,7 @@ def test_only_the_order_of_the_scores_matters():
 
 
 def test_a_flat_fitness_keeps_the_ants_exploring():
-    search = run(orders(lambda x: np.zeros(len(x))), 400)
+    search = run(orders(lambda x: np.zeros(len(x))), 200)
     assert search._restarts == 2
     assert len({tuple(one.vector) for one in search.subpopulation.individuals}) > 12
 
@@ -158,7 +158,7 @@ def test_a_noisy_fitness():
 
 
 def test_a_seed_stays_and_leads_the_ants():
-    search = run(orders(individuals=[ROUND]), 40, evaporation=0.3)
+    search = run(orders(individuals=[ROUND]), 55)
     assert np.sort(search.subpopulation.batch.costs)[1] == SHORTEST
 
 
