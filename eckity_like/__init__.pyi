@@ -1,18 +1,32 @@
+from eckity_like.algorithms.ant_colony import AntColony as AntColony
+from eckity_like.algorithms.bee_colony import ArtificialBeeColony as ArtificialBeeColony
 from eckity_like.algorithms.breeders import (
     MuCommaLambdaBreeder as MuCommaLambdaBreeder,
     MuPlusLambdaBreeder as MuPlusLambdaBreeder,
     SimpleBreeder as SimpleBreeder,
     SteadyStateBreeder as SteadyStateBreeder,
 )
+from eckity_like.algorithms.cmaes import CMAES as CMAES
+from eckity_like.algorithms.differential_evolution import DifferentialEvolution as DifferentialEvolution
+from eckity_like.algorithms.directions import reference_directions as reference_directions
 from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
+from eckity_like.algorithms.moead import MOEAD as MOEAD
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
+from eckity_like.algorithms.natural_es import NaturalES as NaturalES
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
+from eckity_like.algorithms.nsga3 import NSGA3 as NSGA3
+from eckity_like.algorithms.particle_swarm import ParticleSwarm as ParticleSwarm
 from eckity_like.algorithms.sampling import SamplingAlgorithm as SamplingAlgorithm
+from eckity_like.algorithms.self_adaptive import (
+    EvolutionaryProgramming as EvolutionaryProgramming,
+    EvolutionStrategy as EvolutionStrategy,
+)
 from eckity_like.algorithms.simple_evolution import SimpleEvolution as SimpleEvolution
 from eckity_like.algorithms.size_archive import (
     ArchiveSelection as ArchiveSelection,
     SizeArchiveBreeder as SizeArchiveBreeder,
 )
+from eckity_like.algorithms.spea2 import SPEA2 as SPEA2
 from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch
 from eckity_like.core.breeder import Breeder as Breeder
@@ -54,6 +68,10 @@ from eckity_like.core.termination import (
 )
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
+from eckity_like.genomes.mixed.creator import MixedCreator as MixedCreator
+from eckity_like.genomes.mixed.genes import Choice as Choice, Float as Float, Integer as Integer, LogFloat as LogFloat
+from eckity_like.genomes.mixed.individual import MixedIndividual as MixedIndividual
+from eckity_like.genomes.mixed.operators import MixedCrossover as MixedCrossover, MixedMutation as MixedMutation
 from eckity_like.genomes.tree.creators import (
     FullCreator as FullCreator,
     GrowCreator as GrowCreator,
@@ -132,6 +150,7 @@ from eckity_like.problems.multi_objective import (
     ZDT6 as ZDT6,
 )
 from eckity_like.problems.regression import RegressionEvaluator as RegressionEvaluator
+from eckity_like.problems.size import SizeObjective as SizeObjective
 from eckity_like.problems.tuned import (
     PowerLawEvaluator as PowerLawEvaluator,
     TunedRegressionEvaluator as TunedRegressionEvaluator,

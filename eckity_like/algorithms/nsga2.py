@@ -59,7 +59,7 @@ class NSGA2Evolution(MultiObjectiveAlgorithm, SimpleEvolution):
 
     Examples
     --------
-    >>> import eckity_like as ek
+    >>> import numpy as np, eckity_like as ek
     >>> scores = ek.BatchEvaluator(lambda x: np.column_stack([x, (3 - x) ** 2]))
     >>> two = ek.Subpopulation(scores, ek.GAIntVectorCreator(1, bounds=(0, 9)))
     >>> [ind.get_pure_fitness() for ind in NSGA2Evolution(two, max_generation=5).evolve().pareto_front_]

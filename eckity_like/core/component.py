@@ -37,6 +37,8 @@ class Component(Parameterised):
 
     _own_events: ClassVar[tuple[str, ...]] = ()
     _shared: ClassVar[tuple[str, ...]] = ("_callbacks",)
+    # A component that this one hands its work to, and whose code, attributes and state count as its own.
+    _wrapped: "Component | None" = None
     # Replaced, never edited, so that copies of a component can register independently.
     _callbacks: tuple[tuple[str, int, Callback], ...] = ()
 
@@ -124,7 +126,16 @@ def bad_result(component: object, hook: str, wanted: str, got: str) -> TypeError
 
 def public_attributes(component: object) -> dict[str, Any]:
     """Return what users may assign to, for `any_reassigned` to compare later."""
-    return {name: value for name, value in getattr(component, "__dict__", {}).items() if name[0] != "_"}
+    own = {name: value for name, value in getattr(component, "__dict__", {}).items() if name[0] != "_"}
+    if isinstance(component, Component) and isinstance(wrapped := component._wrapped, Component):
+        own |= {f".{name}": value for name, value in public_attributes(wrapped).items()}
+    return own
+
+
+def with_wrapped(component: object) -> list[Any]:
+    """Return a component, followed by those that it hands its work to."""
+    wrapped = component._wrapped if isinstance(component, Component) else None
+    return [component, *with_wrapped(wrapped)] if isinstance(wrapped, Component) else [component]
 
 
 def any_reassigned(component: object, before: dict[str, Any]) -> bool:
@@ -135,4 +146,6 @@ def any_reassigned(component: object, before: dict[str, Any]) -> bool:
 
 def runs_user_code(component: Component) -> bool:
     """Tell whether a component is a user's, or holds a user's function or class."""
-    return not (is_ours(type(component)) and all(map(is_ours, filter(callable, component.__dict__.values()))))
+    if not (is_ours(type(component)) and all(map(is_ours, filter(callable, component.__dict__.values())))):
+        return True
+    return isinstance(wrapped := getattr(component, "_wrapped", None), Component) and runs_user_code(wrapped)

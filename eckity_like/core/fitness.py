@@ -110,7 +110,7 @@ class SimpleFitness:
 class NSGA2Fitness(SimpleFitness):
     """A fitness that also shows where its individual stands among several objectives.
 
-    Give it to a creator as ``fitness_type``. No algorithm needs it.
+    Give it to `GAVectorCreator` as ``fitness_type``, or set that attribute on any creator. No algorithm needs it.
 
     Attributes
     ----------

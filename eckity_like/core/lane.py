@@ -17,6 +17,7 @@ from eckity_like.core.evaluator import Scores
 from eckity_like.core.fitness import same_direction
 from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import N_REPEATS, Verdict, rows_to_repeat
+from eckity_like.core.pareto import front_numbers
 from eckity_like.core.subpopulation import Subpopulation
 
 # Which lane each subpopulation was last started in: several algorithms may be given the same one.
@@ -222,19 +223,25 @@ class Lane:
         assert self.pending is not None
         self.attributes = public_attributes(self.evaluator)
         if self.repeats is not None:
-            self.verdict.judge(self.subpopulation.batch, self.repeats)
+            self.verdict.judge(self.subpopulation.unedited_batch, self.repeats)
         if self.cache is not None and self.unseen is not None and self.fingerprints is not None:
             self.pending = self.cache.complete(self.pending, self.fingerprints, self.unseen)
         self.repeats = self.unseen = self.fingerprints = self.starts = self.torn = None
         return self.pending
 
     def sharpen(self, batch: Batch) -> None:
-        """Replace estimated scores by exact ones until the best of ``batch`` is exact."""
+        """Replace estimated scores by exact ones until the best of ``batch``, or its whole front, is exact."""
         estimated = batch.details.get("estimated")
         count = 1
-        while estimated is not None and estimated[batch.keys.argmin()] == 1:
-            rows = np.argsort(batch.keys, kind="stable")[:count]
-            rows = rows[estimated[rows] == 1]
+        while estimated is not None and len(batch):
+            if batch.objectives.shape[1] > 1:
+                rows = (front_numbers(batch.cost_matrix, batch.violation) == 0).nonzero()[0]
+            elif estimated[batch.keys.argmin()] == 1:
+                rows = np.argsort(batch.keys, kind="stable")[:count]
+            else:
+                return
+            if not len(rows := rows[estimated[rows] == 1]):
+                return
             self.store(batch, rows, self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows)))
             count *= 2
 

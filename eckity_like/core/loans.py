@@ -15,18 +15,18 @@ class Loans:
     Parameters
     ----------
     batch : Batch
-        The batch to lend from. It is never edited.
+        The batch to lend from. It is never edited, and stays in ``original``.
     """
 
     def __init__(self, batch: Batch) -> None:
-        self._batch = batch
+        self.original = batch
         self._everyone: list[Any] | None = None
         self._single: dict[int, Individual] = {}
 
     def everyone(self) -> list[Any]:
         """Return the list of all individuals, the same list each time."""
         if self._everyone is None:
-            self._everyone = self._batch.individuals()
+            self._everyone = self.original.individuals()
             for row, individual in self._single.items():
                 self._everyone[row] = individual
         return self._everyone
@@ -41,12 +41,12 @@ class Loans:
         if self._everyone is not None:
             return self._everyone[row]
         if row not in self._single:
-            self._single[row] = self._batch.individual(row)
+            self._single[row] = self.original.individual(row)
         return self._single[row]
 
     def current(self) -> Batch:
         """Return the batch with every edit so far. Edited individuals are unevaluated in it."""
-        lent = self._batch
+        lent = self.original
         if self._everyone is None and not self._single:
             return lent
         batch = self._with_edits()
@@ -58,12 +58,12 @@ class Loans:
         if self._everyone is not None:
             _check_members(self._everyone)
             return self._absorb(self._everyone)
-        rows = np.arange(len(self._batch))
+        rows = np.arange(len(self.original))
         rows[list(self._single)] = len(rows) + np.arange(len(self._single))
-        return self._batch.concatenate(self._absorb(list(self._single.values()))).take(rows)
+        return self.original.concatenate(self._absorb(list(self._single.values()))).take(rows)
 
     def _absorb(self, individuals: list[Any]) -> Batch:
-        batch = self._batch.absorb(individuals)
+        batch = self.original.absorb(individuals)
         if invalid := batch.genomes.first_invalid():
             raise ValueError(f"An individual in subpopulation.individuals is invalid: {invalid[1]}.")
         for row in (~batch.evaluated).nonzero()[0].tolist():

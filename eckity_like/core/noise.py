@@ -57,7 +57,7 @@ def scores_differ(population: Batch, rows: Array, again: Batch) -> bool:
         both = np.isfinite(first) & np.isfinite(second)
         if both.any():
             # Single precision may wobble in the sixth digit, but a large offset must not hide real noise.
-            size = np.maximum(np.abs(first[both]), np.median(np.abs(finite)))
+            size = np.maximum(np.abs(first[both]), 2 * np.median(np.abs(finite) / 2))
             tolerance = 1e-5 * np.minimum(size, finite.max() - finite.min()) + 1e-12 * size
             if (np.abs(first[both] - second[both]) > tolerance).any():
                 return True

@@ -121,6 +121,7 @@ class Run:
             cut._observe(scored)
             if self.lanes[0].several_objectives:
                 cut.best = scored[0] if self.best is None else self.best.concatenate(scored[0])
+                self.lanes[0].sharpen(cut.best)
         if self.generation < 0:
             for lane, batch in zip(self.lanes, pending, strict=True):
                 lane.subpopulation.batch = batch

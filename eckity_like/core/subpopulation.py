@@ -160,6 +160,11 @@ class Subpopulation(Parameterised):
     def batch(self, batch: Batch) -> None:
         self._loans = Loans(batch)
 
+    @property
+    def unedited_batch(self) -> Batch:
+        """The `batch` without any edits that users have made through `individuals`."""
+        return self._lender().original
+
     def get_best_individual(self) -> Any:
         """Return the best of the current individuals: with several objectives, the compromise point."""
         return self._lender().one(self.batch.best_row())

@@ -115,6 +115,11 @@ def memetic():
     return [climbing, learning]
 
 
+def mixed():
+    genes = {"rate": ek.LogFloat(1e-3, 1), "n": ek.Integer(1, 9), "f": ek.Choice([np.sin, np.cos, np.sqrt])}
+    return ek.Subpopulation(lambda one: one["f"](one["rate"] * one["n"]), ek.MixedCreator(genes), population_size=20)
+
+
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
@@ -129,6 +134,7 @@ PROBLEMS = {
     "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
     "tuned trees": (tuned_trees, {}),
     "own class": (words, {}),
+    "mixed": (mixed, {}),
     "memetic": (memetic, {"cache_size": 10}),
     "two objectives": (two_objectives, {"on_error": "worst"}),
     "two subpopulations": (lambda: [bits(), words()], {}),
@@ -142,6 +148,17 @@ ALGORITHMS = {
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
     "NSGA-II": (partial(ek.NSGA2Evolution, indicators=ek.Hypervolume([-2, 16])), ["two objectives"]),
+    "cma-es": (ek.CMAES, ["floats"]),
+    "natural es": (ek.NaturalES, ["noisy batch"]),
+    "evolution strategy": (partial(ek.EvolutionStrategy, n_offspring=20, plus=True), ["noisy"]),
+    "evolutionary programming": (ek.EvolutionaryProgramming, ["floats"]),
+    "differential evolution": (ek.DifferentialEvolution, ["floats"]),
+    "particle swarm": (ek.ParticleSwarm, ["noisy"]),
+    "bee colony": (partial(ek.ArtificialBeeColony, limit=3), ["floats"]),
+    "ant colony": (ek.AntColony, ["failing tours"]),
+    "NSGA-III": (ek.NSGA3, ["two objectives"]),
+    "SPEA2": (ek.SPEA2, ["two objectives"]),
+    "MOEAD": (ek.MOEAD, ["two objectives"]),
 }
 
 CASES = [f"{name}: {problem}" for name, (_, problems) in ALGORITHMS.items() for problem in problems]

@@ -185,3 +185,20 @@ def test_workers_that_fixed_chunks_leave_idle_are_reported():
     noisy = ek.BatchEvaluator(lambda x: np.random.random(len(x)))
     with pytest.warns(UserWarning, match="rows_per_call=10 or less"):
         search(noisy, max_workers=2, executor="thread").evolve()
+
+
+@pytest.mark.parametrize("kept", [slice(2), slice(None, None, 2)])
+def test_removing_individuals_while_the_repeats_are_out_is_no_sign_of_noise(kept):
+    floats = ek.Subpopulation(lambda one: sum(one.vector), ek.GAFloatVectorCreator(3), population_size=20)
+    algorithm = ek.SimpleEvolution(floats, max_generation=3, random_seed=0)
+    while not algorithm.finished:
+        algorithm.evaluate(algorithm.ask())
+        if algorithm.n_evaluations_ > 20:
+            floats.individuals = floats.individuals[kept]
+        algorithm.tell()
+    assert not algorithm.noisy_
+
+
+def test_scores_near_the_largest_float_raise_no_warning():
+    floats = ek.Subpopulation(lambda one: 1e308 + 7e307 * one.vector[0], ek.GAFloatVectorCreator(1))
+    assert not ek.SimpleEvolution(floats, max_generation=1).evolve().noisy_

@@ -11,7 +11,7 @@ from eckity_like.core.checkpoint import file, state
 from eckity_like.core.checkpoint.file import CheckpointError, Saved
 from eckity_like.core.checkpoint.setup import describe, differences, name_of
 from eckity_like.core.checks import list_of
-from eckity_like.core.component import any_reassigned
+from eckity_like.core.component import any_reassigned, with_wrapped
 from eckity_like.core.interrupts import uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.parameters import Parameterised
@@ -143,14 +143,14 @@ def _part_classes(algorithm: Any) -> list[type]:
 
 
 def _evaluator_name(lane: Lane) -> str:
-    evaluator = lane.subpopulation.evaluator
+    evaluator = with_wrapped(lane.subpopulation.evaluator)[-1]
     return name_of(getattr(evaluator, "function", evaluator))
 
 
 def _parts(algorithm: Any, run: Run) -> list[Parameterised]:
     parts = [
         *algorithm.search_components(),
-        *(part for lane in run.lanes for part in (lane.subpopulation, lane.evaluator)),
+        *(part for lane in run.lanes for part in (lane.subpopulation, *with_wrapped(lane.evaluator))),
         *list_of(TerminationChecker, algorithm, "termination_checker", algorithm.termination_checker),
         *list_of(Statistics, algorithm, "statistics", algorithm.statistics),
         algorithm.population_evaluator,
