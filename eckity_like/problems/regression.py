@@ -11,8 +11,8 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice
 from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes
-from eckity_like.genomes.tree.storage import TreeGenomes
 from eckity_like.problems.supervised import Scored, SupervisedEvaluator, finite_floats
+from eckity_like.programs.individual import ProgramGenomes
 from eckity_like.programs.least_squares import SearchTable, fit_lines
 
 # The metrics that follow from the mean of a power of the errors.
@@ -92,14 +92,15 @@ class RegressionEvaluator(SupervisedEvaluator):
     def _evaluate_for_search(self, genomes: Genomes) -> Any:
         with _building:
             self._ensure_prepared()
-        fusable = isinstance(genomes, TreeGenomes) and not genomes.calls_user_code and self._error_power == 2
+        fusable = isinstance(genomes, ProgramGenomes) and not genomes.calls_user_code and self._error_power == 2
         in_range = _LEAST_SPREAD**2 < self._variance < _MOST_SPREAD**2
         if not (fusable and in_range and self._uses_own_score()) or self.report_case_errors:
             return self.evaluate_batch(genomes)
-        assert isinstance(genomes, TreeGenomes)
+        assert isinstance(genomes, ProgramGenomes)
         with _building:
             table = self._table = self._table or SearchTable(self._X, self._y, self._weights)
-        errors, lines = table.estimate(genomes.programs, self._positions(genomes), self._scaled)
+        programs = genomes.programs
+        errors, lines = table.estimate(programs, self._positions(programs), self._scaled)
         details = {"estimated": np.ones(len(errors))} | ({"scaling": lines} if self._scaled else {})
         # Near a perfect fit the estimate is all rounding, and progress would stop.
         close = (errors <= 8 * table.resolution).nonzero()[0]

@@ -16,9 +16,9 @@ from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.genomes.tree.creators import HalfCreator
-from eckity_like.genomes.tree.storage import TreeGenomes
-from eckity_like.genomes.tree.tree import Tree
 from eckity_like.programs.columns import labels_of
+from eckity_like.programs.individual import Program, ProgramGenomes
+from eckity_like.programs.interpreter import Programs
 
 # Lexicase selection sees at most this many rows, evenly spread, so that its memory stays bounded.
 MOST_CASES = 1024
@@ -123,20 +123,20 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         if (
             fitted is None
             or np.isnan(fitted).any()
-            or not (isinstance(individual, Tree) or fitness.fitness is not None)
+            or not (isinstance(individual, Program) or fitness.fitness is not None)
         ):
             return super().evaluate_individual(individual)
         self._ensure_prepared()
         with np.errstate(all="ignore"):
             outputs = next(self._outputs(pack([individual])))
-            return float(self._score_outputs(outputs, isinstance(individual, Tree), np.asarray(fitted)[None])[0][0])
+            return float(self._score_outputs(outputs, isinstance(individual, Program), np.asarray(fitted)[None])[0][0])
 
     @override
     def evaluate_batch(self, genomes: Any) -> Any:
         self._ensure_prepared()
         with np.errstate(all="ignore"):
             parts = [
-                self._score_outputs(outputs, isinstance(genomes, TreeGenomes)) for outputs in self._outputs(genomes)
+                self._score_outputs(outputs, isinstance(genomes, ProgramGenomes)) for outputs in self._outputs(genomes)
             ]
         details = {name: np.concatenate([part[1][name] for part in parts]) for name in parts[0][1]}
         return Evaluation(np.concatenate([part[0] for part in parts]), details=details)
@@ -192,18 +192,19 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         self._labels = list(self.data_columns() or ())
         self._prepared_from = (self.X, self.y, self.sample_weight)
 
-    def _positions(self, genomes: TreeGenomes) -> Array:
-        return genomes.tree_rules.primitives.columns.positions(self._labels, hasattr(self.X, "columns"))
+    def _positions(self, programs: Programs) -> Array:
+        return programs.primitives.columns.positions(self._labels, hasattr(self.X, "columns"))
 
     def _outputs(self, genomes: Genomes) -> Iterator[Array]:
-        if not isinstance(genomes, TreeGenomes):
+        if not isinstance(genomes, ProgramGenomes):
             for individual in genomes:
                 outputs = np.array(individual.execute(read_only(self._X)), float)
                 if outputs.shape != self._y.shape:
                     raise bad_result(individual, "execute", "one number per row of X", f"shape {outputs.shape}")
                 yield outputs[None]
             return
-        programs, positions = genomes.programs, self._positions(genomes)
+        programs = genomes.programs
+        positions = self._positions(programs)
         step = max(1, _OUTPUTS_AT_A_TIME // len(self._y))
         for first in range(0, len(programs), step):
             yield programs.between(first, first + step).outputs(self._X, positions)

@@ -9,7 +9,7 @@ from overrides import override
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer
 from eckity_like.core.evaluator import Around, Scores
-from eckity_like.core.genomes import Genomes, pack
+from eckity_like.core.genomes import Genomes
 from eckity_like.genomes.tree.storage import TreeGenomes
 from eckity_like.genomes.tree.tree import Tree
 from eckity_like.problems.regression import RegressionEvaluator
@@ -80,7 +80,7 @@ class TunedRegressionEvaluator(RegressionEvaluator):
                 else None
             )
             tuner = self._tuner = self._tuner or self._new_tuner(self._X[rows], self._y[rows], self._weights[rows])
-        values, errors, has_pole = tuner.tune(genomes.programs, self._positions(genomes), steps)
+        values, errors, has_pole = tuner.tune(genomes.programs, self._positions(genomes.programs), steps)
         return genomes.with_nodes(genomes.codes, values), errors, has_pole.astype(float)
 
     def _new_tuner(self, X: Array, y: Array, weights: Array) -> ConstantTuner:
@@ -124,7 +124,7 @@ class PowerLawEvaluator(TunedRegressionEvaluator):
         """Do what `complete` does, and return postfix nodes as they are."""
         self._ensure_prepared()
         primitives, X, y, roots = tree._rules.primitives, self._X, self._y, np.sqrt(self._weights)
-        positions = self._positions(pack([tree]))  # type: ignore[arg-type]
+        positions = self._positions(tree.lowered())
         factors: list[tuple[Nodes, Array]] = [
             ((name,), X[:, at]) for name, at in zip(primitives.columns.names, positions, strict=True)
         ]

@@ -67,6 +67,11 @@ class Columns:
         self.in_order = np.arange(len(self.names))
         self._trained_positions = None if labels is None else self._find(list(labels))
 
+    @property
+    def has_names(self) -> bool:
+        """Whether the training data's columns had names of their own."""
+        return self.labels is not None and self.labels == variable_names(self.labels)
+
     def positions(self, labels: list[Any], is_frame: bool = False) -> Array:
         """Return the column of each variable, in an array or a DataFrame whose columns have these labels."""
         if self.labels is None or self._trained_positions is None:

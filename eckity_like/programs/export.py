@@ -24,7 +24,19 @@ _LATEX_ESCAPES = {
 
 
 def to_sympy(program: Programs) -> Any:
-    """Return one program as a SymPy expression. A user's function keeps its name, and `lambdify` can call it."""
+    """Return one program as a SymPy expression, or a list for several outputs.
+
+    A user's function keeps its name, and `lambdify` can call it.
+    """
+    return one_or_all(_expressions(program))
+
+
+def one_or_all(results: list[Any]) -> Any:
+    """Return a lone result as it is, and several as their list."""
+    return results[0] if len(results) == 1 else results
+
+
+def _expressions(program: Programs) -> list[Any]:
     import sympy
     from sympy.utilities.lambdify import implemented_function
 
@@ -60,6 +72,7 @@ def to_sympy(program: Programs) -> Any:
         **{"exp(": partial(whole, sympy.exp), "**": partial(whole, operator.pow)},
         "logical_and(": lambda a, b: where(a, where(b, 1, 0), 0),
         "logical_or(": lambda a, b: where(a, 1, where(b, 1, 0)),
+        "logical_xor(": lambda a, b: where(a, where(b, 0, 1), where(b, 1, 0)),
         "logical_not(": lambda a: where(a, 0, 1),
     }
 
@@ -79,18 +92,23 @@ def to_sympy(program: Programs) -> Any:
         return done[-1]
 
     # SymPy's 1 / 0 has no sign and no counterpart in NumPy. It is left in branches that a protection guards.
-    expression = _fold(program, sympy.Symbol, number, call).xreplace({sympy.zoo: sympy.oo})
+    expressions = [output.xreplace({sympy.zoo: sympy.oo}) for output in _fold(program, sympy.Symbol, number, call)]
     for total, symbol in reversed(held.items()):
         with sympy.evaluate(False):
-            expression = expression.xreplace({symbol: total})
-    return expression
+            expressions = [expression.xreplace({symbol: total}) for expression in expressions]
+    return expressions
 
 
-def to_latex(program: Programs, digits: int | None = None) -> str:
-    """Return one program as LaTeX for math mode. Names stay text, whatever characters they hold."""
+def to_latex(program: Programs, digits: int | None = None) -> Any:
+    """Return one program as LaTeX for math mode, or a list for several outputs. Names stay text."""
+    if digits is not None and not (isinstance(digits, (int, np.integer)) and digits > 0):
+        raise ValueError(f"to_latex: digits must be a positive integer, not {digits!r}.")
+    return one_or_all([_latex(expression, digits) for expression in _expressions(program)])
+
+
+def _latex(expression: Any, digits: int | None) -> str:
     import sympy
 
-    expression = to_sympy(program)
     if digits is not None:
         rounded = {value: sympy.Float(value, digits) for value in expression.atoms(sympy.Float)}
         with sympy.evaluate(False):
@@ -98,8 +116,14 @@ def to_latex(program: Programs, digits: int | None = None) -> str:
     return str(sympy.latex(expression, symbol_names={s: _latex_name(s.name) for s in expression.free_symbols}))
 
 
-def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
-    """Return a module whose ``predict(X)`` computes the programs, as columns or, if ``flat``, the one as a vector.
+def module_for(program: Programs) -> str:
+    """Return `to_python` of one program, which finds its variables where the program's ``execute(X)`` does."""
+    columns = program.primitives.columns
+    return to_python([program], program.n_outputs == 1, columns.labels is None or columns.has_names)
+
+
+def to_python(programs: Sequence[Programs], flat: bool, named: bool, function: str = "predict") -> str:
+    """Return a module with a ``function`` of X that computes the outputs, as columns or, if ``flat``, as a vector.
 
     Users' text enters it only inside string literals. With ``named``, a DataFrame's columns are found by name.
     """
@@ -124,18 +148,21 @@ def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
     def constant(value: float) -> str:
         return f"np.float64({value!r})" if abs(value) < float("inf") else f'np.float64("{value}")'
 
-    results = [_fold(program, lambda name: f"X[:, {columns.numbers[name]}]", constant, call) for program in programs]
-    results = [f"{result} + np.zeros(len(X))" for result in results]
-    by_name = ['    if hasattr(X, "columns"):', f"        X = X[{columns.names!r}]"] if named else []
+    # The data may have had more columns than there are variables, and in another order.
+    labels = columns.names if columns.labels is None else columns.labels
+    places = dict(zip(columns.names, columns.positions(labels).tolist(), strict=True))
+    folded = [_fold(program, lambda name: f"X[:, {places[name]}]", constant, call) for program in programs]
+    results = [f"{result} + np.zeros(len(X))" for outputs in folded for result in outputs]
+    by_name = ['    if hasattr(X, "columns"):', f"        X = X[{list(map(str, labels))!r}]"] if named else []
     lines = [
         "import numpy as np",
         "",
         "",
-        f"def predict(X{', **functions' if own else ''}):",
+        f"def {function}(X{', **functions' if own else ''}):",
         *by_name,
         "    X = np.asarray(X, dtype=float)",
-        f"    if X.ndim != 2 or X.shape[1] != {len(columns.names)}:",
-        f'        raise ValueError("X must have one row per sample and {len(columns.names)} column(s).")',
+        f"    if X.ndim != 2 or X.shape[1] != {len(labels)}:",
+        f'        raise ValueError("X must have one row per sample and {len(labels)} column(s).")',
         '    with np.errstate(all="ignore"):',
         *steps,
         f"        return {results[0] if flat else 'np.column_stack([' + ', '.join(results) + '])'}",
@@ -144,16 +171,17 @@ def to_python(programs: Sequence[Programs], flat: bool, named: bool) -> str:
 
 
 def _fold(program: Programs, variable: Callable[[str], Any], constant: Callable[[float], Any], call: Any) -> Any:
-    """Build something for each node of one program from what was built for its arguments."""
+    """Build something for each node of one program from what was built for its arguments. Return the outputs'."""
     stack: list[Any] = []
     for code, value in zip(program.codes.tolist(), program.values.tolist(), strict=True):
-        symbol = program.primitives.symbols[code]
-        if symbol.kind == "function":
+        if code < 0:
+            stack.append(stack[code])
+        elif (symbol := program.primitives.symbols[code]).kind == "function":
             first = len(stack) - len(symbol.takes)
             stack[first:] = [call(symbol, stack[first:])]
         else:
             stack.append(variable(symbol.name) if symbol.kind == "variable" else constant(value))
-    return stack[0]
+    return stack[-program.n_outputs :]
 
 
 def _latex_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """Programs as infix formulas, and back."""
 
 import re
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from eckity_like.core.arrays import Array
 from eckity_like.programs import syntax
+from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.primitive_set import PrimitiveSet
 from eckity_like.programs.primitives import BY_NAME, Primitive
 from eckity_like.programs.symbols import Symbol, is_number, type_name
@@ -15,15 +17,31 @@ from eckity_like.programs.syntax import ATOM, Node, Printed
 
 # Spelling out a protection repeats an argument, so nested ones would double the text at each level.
 _LONGEST_REPEATED = 4000
+# Likewise a graph, written as a tree, may double at each node.
+_LONGEST_SHARED = 40
 # NumPy adds truth values as "or" and refuses to negate them, so arithmetic gets them converted.
 _AS_NUMBER = "float64("
 
 
 def format_program(primitives: PrimitiveSet, codes: Array, values: Array) -> Printed:
-    """Write a program in ordinary arithmetic, with NumPy's function names."""
+    """Write one tree in ordinary arithmetic, with NumPy's function names."""
+    return format_outputs(Programs.one(primitives, codes, values))[1][0]
+
+
+def format_outputs(program: Programs) -> tuple[list[str], list[Printed]]:
+    """Write each output of one program, after the assignments that name its long shared parts."""
+    primitives, codes = program.primitives, program.codes.tolist()
+    uses, prefix = _count_copies(program), "t"
+    while any(re.fullmatch(rf"{prefix}[0-9]+", symbol.name) for symbol in primitives.symbols if uses):
+        prefix += "_"
+    steps: list[str] = []
     stack: list[Printed] = []
     is_truth: list[bool] = []
-    for code, value in zip(codes.tolist(), values.tolist(), strict=True):
+    for node, (code, value) in enumerate(zip(codes, program.values.tolist(), strict=True)):
+        if code < 0:
+            stack.append(stack[code])
+            is_truth.append(is_truth[code])
+            continue
         symbol = primitives.symbols[code]
         first, truth = len(stack) - len(symbol.takes), False
         if isinstance(symbol.value, Primitive):
@@ -39,8 +57,24 @@ def format_program(primitives: PrimitiveSet, codes: Array, values: Array) -> Pri
             printed, truth = syntax.printed_number(primitives.constant_value(code, value)), type(symbol.value) is bool
         else:
             printed = syntax.quoted(symbol.name), ATOM
+        if uses[node] > 1 and len(printed[0]) > _LONGEST_SHARED and symbol.takes:
+            steps.append(f"{prefix}{len(steps)} = {printed[0]}")
+            printed = f"{prefix}{len(steps) - 1}", ATOM
         stack[first:], is_truth[first:] = [printed], [truth]
-    return stack[0]
+    return steps, stack[-program.n_outputs :]
+
+
+def _count_copies(program: Programs) -> Counter[int]:
+    """Count how often the value of each node is copied."""
+    uses: Counter[int] = Counter()
+    stack: list[int] = []
+    for node, code in enumerate(program.codes.tolist() if program.codes.min() < 0 else ()):
+        if code < 0:
+            uses[stack[code]] += 1
+            stack.append(stack[code])
+        else:
+            stack[len(stack) - len(program.primitives.symbols[code].takes) :] = [node]
+    return uses
 
 
 def parse_program(primitives: PrimitiveSet, text: str, returns: Any = None) -> tuple[Array, Array]:

@@ -20,39 +20,59 @@ _SMALL_FRAME = 50_000
 _SCALARS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.bool_})
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Programs:
-    """Postfix programs laid end to end: program ``i`` is ``codes[offsets[i]:offsets[i + 1]]``."""
+    """Postfix programs laid end to end: program ``i`` is ``codes[offsets[i]:offsets[i + 1]]``.
+
+    A code is a symbol's number or, if it is -d, a copy of the value d places down the stack. The last
+    ``n_outputs`` values that a program leaves are its outputs. Nothing edits one of these in place.
+    """
 
     primitives: PrimitiveSet
     codes: Array
     values: Array
     offsets: Array
+    n_outputs: int = 1
+
+    @classmethod
+    def one(cls, primitives: PrimitiveSet, codes: Array, values: Array, n_outputs: int = 1) -> "Programs":
+        """Return a single program."""
+        return cls(primitives, codes, values, np.array((0, len(codes))), n_outputs)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def between(self, first: int, last: int) -> "Programs":
         """Return programs ``first`` up to, and without, ``last``."""
-        return Programs(self.primitives, self.codes, self.values, self.offsets[first : last + 1])
+        return Programs(self.primitives, self.codes, self.values, self.offsets[first : last + 1], self.n_outputs)
 
     def outputs(self, X: Array, positions: Array) -> Array:
-        """Return each program's outputs as a row of floats. Variable v is column ``positions[v]`` of float64 ``X``."""
+        """Return a row of floats for each output of each program in turn.
+
+        Variable v is column ``positions[v]`` of float64 ``X``.
+        """
+        out = np.empty((len(self) * self.n_outputs, len(X)))
         if self.primitives.compiled:
-            return _outputs_on_matrix(self.primitives, self.codes, self.values, self.offsets, X, positions)
-        out, inputs = np.empty((len(self), len(X))), _TypedColumns(X, positions, self.primitives)
-        for row, start, end in zip(out, self.offsets[:-1], self.offsets[1:], strict=True):
-            result = run_in_python(self.primitives, self.codes[start:end], self.values[start:end], inputs)
-            if result is None or np.shape(result) not in ((), row.shape):
-                got = "None" if result is None else f"shape {np.shape(result)}"
-                raise TypeError(f"A tree must give one number for each of the {len(X)} rows of X, and gave {got}.")
-            row[:] = result
+            columns = np.empty((len(positions), 2), np.int64)
+            _locate_columns(X.ctypes.data, *X.strides, positions, columns)
+            write_outputs(self.codes, self.values, self.offsets, self.primitives.table, columns, out)
+            return out
+        rows, inputs = iter(out), _TypedColumns(X, positions, self.primitives)
+        for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True):
+            stack = run_in_python(self.primitives, self.codes[start:end], self.values[start:end], inputs)
+            for result in stack[-self.n_outputs :]:
+                if result is None or np.shape(result) not in ((), (len(X),)):
+                    got = "None" if result is None else f"shape {np.shape(result)}"
+                    raise TypeError(
+                        f"A program must give one number for each of the {len(X)} rows of X, and gave {got}."
+                    )
+                next(rows)[:] = result
         return out
 
 
-def run_on_table(primitives: PrimitiveSet, codes: Array, values: Array, X: Any) -> Any:
+def run_on_table(program: Programs, X: Any) -> Any:
     """Run one program on an array or a DataFrame with one row per sample."""
-    is_frame = hasattr(X, "columns")
+    primitives, is_frame = program.primitives, hasattr(X, "columns")
     X = X if is_frame else np.asarray(X)
     positions = primitives.columns.positions(labels_of(X), is_frame)
     if is_frame and not hasattr(X, "iloc"):
@@ -60,52 +80,42 @@ def run_on_table(primitives: PrimitiveSet, codes: Array, values: Array, X: Any) 
     elif is_frame and primitives.compiled and X.size <= _SMALL_FRAME and all(d.kind in "iuf" for d in X.dtypes.values):
         X, is_frame = X.to_numpy(float), False
     if primitives.compiled and not is_frame:
-        offsets = np.array((0, len(codes)))
-        outputs = _outputs_on_matrix(primitives, codes, values, offsets, np.asarray(X, float), positions)
-        return _as_root_type(primitives, codes, outputs[0])
+        return _as_result(program, program.outputs(np.asarray(X, float), positions))
     # Data is read as in training, which was on floats.
     cells, dtype = X.iloc if is_frame else X, None if primitives.columns.labels is None else float
     names = primitives.columns.names
-    inputs = {names[v]: np.asarray(cells[:, positions[v]], dtype) for v in _variables_used(primitives, codes)}
-    result = run_on_inputs(primitives, codes, values, inputs)
+    result = run_on_inputs(program, {names[v]: np.asarray(cells[:, positions[v]], dtype) for v in _variables(program)})
+    if program.n_outputs > 1 and getattr(result, "ndim", 0) == 1:
+        return np.tile(result, (len(X), 1))
     return np.full(len(X), result) if np.isscalar(result) else result
 
 
-def run_on_inputs(primitives: PrimitiveSet, codes: Array, values: Array, inputs: Mapping[str, Any]) -> Any:
+def run_on_inputs(program: Programs, inputs: Mapping[str, Any]) -> Any:
     """Run one program on values given by name. Numbers and arrays broadcast together, as in NumPy."""
+    primitives = program.primitives
     numbers = primitives.columns.numbers
     if not inputs.keys() >= numbers.keys():
-        used = [primitives.columns.names[v] for v in _variables_used(primitives, codes)]
+        used = [primitives.columns.names[v] for v in _variables(program)]
         if missing := [name for name in used if name not in inputs]:
             raise ValueError(f"execute() needs a value for {missing}, and was given {list(inputs)}.")
     if not primitives.compiled:
-        return _run_with_user_code(primitives, codes, values, inputs)
+        return _run_with_user_code(program, inputs)
     # Users' evaluators call this for every individual, so the usual case takes as few steps as it can.
     columns, locate, arrays, shape = np.empty((len(numbers), 2), np.int64), column_locator(), [], ()
     for name, value in inputs.items():
         if name in numbers:
             if type(value) is not np.ndarray:
                 if not hasattr(value, "to_numpy"):
-                    return _run_broadcast(primitives, codes, values, inputs)
+                    return _run_broadcast(program, inputs)
                 value = value.to_numpy()  # NumPy takes five times as long to find a Series' array
             arrays.append(array := np.asarray(value, float))
             shape = shape or array.shape
             if array.shape != shape or len(shape) != 1:
-                return _run_broadcast(primitives, codes, values, inputs)
+                return _run_broadcast(program, inputs)
             locate(array, columns, numbers[name])
-    out = np.empty((1, shape[0] if shape else 1))
-    write_outputs(codes, values, np.array((0, len(codes))), primitives.table, columns, out)
-    result = out[0] if primitives.root_type is None else _as_root_type(primitives, codes, out[0])
-    return result if shape else result[0]
-
-
-def _outputs_on_matrix(
-    primitives: PrimitiveSet, codes: Array, values: Array, offsets: Array, X: Array, positions: Array
-) -> Array:
-    out, columns = np.empty((len(offsets) - 1, len(X))), np.empty((len(positions), 2), np.int64)
-    _locate_columns(X.ctypes.data, *X.strides, positions, columns)
-    write_outputs(codes, values, offsets, primitives.table, columns, out)
-    return out
+    out = np.empty((program.n_outputs, shape[0] if shape else 1))
+    write_outputs(program.codes, program.values, program.offsets, primitives.table, columns, out)
+    return _as_result(program, out) if shape else _as_result(program, out)[0]
 
 
 @kernel
@@ -114,40 +124,54 @@ def _locate_columns(address: int, row_stride: int, column_stride: int, positions
         columns[variable, 0], columns[variable, 1] = address + positions[variable] * column_stride, row_stride
 
 
-def _run_broadcast(primitives: PrimitiveSet, codes: Array, values: Array, inputs: Mapping[str, Any]) -> Any:
-    given = [inputs.get(name, 0) for name in primitives.columns.names]
+def _run_broadcast(program: Programs, inputs: Mapping[str, Any]) -> Any:
+    columns = program.primitives.columns
+    given = [inputs.get(name, 0) for name in columns.names]
     if _SCALARS.issuperset(map(type, given)):
-        row, offsets = np.array([given], float), np.array((0, len(codes)))
-        outputs = _outputs_on_matrix(primitives, codes, values, offsets, row, primitives.columns.in_order)
-        return _as_root_type(primitives, codes, outputs[0, 0])
-    arrays = {name: np.asarray(value, float) for name, value in inputs.items() if name in primitives.columns.numbers}
+        return _as_result(program, program.outputs(np.array([given], float), columns.in_order))[0]
+    arrays = {name: np.asarray(value, float) for name, value in inputs.items() if name in columns.numbers}
     shapes = {array.shape for array in arrays.values()}
     shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
     flat = {name: (a if a.shape == shape else np.full(shape, a)).reshape(-1) for name, a in arrays.items()}
-    return run_on_inputs(primitives, codes, values, flat).reshape(shape)[()]
+    result = run_on_inputs(program, flat)
+    return result.reshape((*shape, *result.shape[1:]))[()]
 
 
-def _run_with_user_code(primitives: PrimitiveSet, codes: Array, values: Array, inputs: Mapping[str, Any]) -> Any:
+def _run_with_user_code(program: Programs, inputs: Mapping[str, Any]) -> Any:
+    primitives = program.primitives
     numbers, types = primitives.columns.numbers, primitives.columns.types
     given = {numbers[name]: as_input(value, types[numbers[name]]) for name, value in inputs.items() if name in numbers}
-    result = run_in_python(primitives, codes, values, given)
-    if isinstance(result, np.ndarray):
-        return result if result.flags.writeable else result.copy()
-    if is_number(result) and primitives.symbols[codes[-1]].returns in NUMBER_TYPES:
-        # A program that ignores its columns still gives a result for every row.
-        shapes = {a.shape for v, a in given.items() if isinstance(a, np.ndarray) and types[v] in NUMBER_TYPES}
-        if len(shapes) == 1 and len(shape := shapes.pop()) == 1:
-            return np.full(shape, result)
-    return result
+    results = run_in_python(primitives, program.codes, program.values, given)[-program.n_outputs :]
+    numeric = _result_type(program) in NUMBER_TYPES
+    for place, result in enumerate(results):
+        if isinstance(result, np.ndarray):
+            results[place] = result if result.flags.writeable else result.copy()
+        elif is_number(result) and numeric:
+            # A program that ignores its columns still gives a result for every row.
+            shapes = {a.shape for v, a in given.items() if isinstance(a, np.ndarray) and types[v] in NUMBER_TYPES}
+            if len(shapes) == 1 and len(shape := shapes.pop()) == 1:
+                results[place] = np.full(shape, result)
+        else:
+            numeric = False
+    if len(results) == 1:
+        return results[0]
+    return np.stack(np.broadcast_arrays(*results), axis=-1) if numeric else results
 
 
-def _variables_used(primitives: PrimitiveSet, codes: Array) -> list[int]:
-    return sorted(set(primitives.table[codes, INPUT].tolist()) - {-1})
+def _variables(program: Programs) -> list[int]:
+    return sorted(set(program.primitives.table[program.codes[program.codes >= 0], INPUT].tolist()) - {-1})
 
 
-def _as_root_type(primitives: PrimitiveSet, codes: Array, result: Any) -> Any:
+def _result_type(program: Programs) -> Any:
     # A subtree may have another type than whole trees do.
-    return result if primitives.root_type is None else as_type(result, primitives.symbols[codes[-1]].returns)
+    last = program.codes[-1]
+    return program.primitives.root_type if last < 0 else program.primitives.symbols[last].returns
+
+
+def _as_result(program: Programs, out: Array) -> Any:
+    """Turn a row for each output into what users get, whose first axis is the samples."""
+    result = out[0] if len(out) == 1 else out.T
+    return result if program.primitives.root_type is None else as_type(result, _result_type(program))
 
 
 class _TypedColumns(dict[int, Array]):

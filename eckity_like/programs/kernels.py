@@ -30,12 +30,13 @@ def column_locator() -> Any:
 
 @kernel
 def write_outputs(codes: Any, values: Any, offsets: Any, symbols: Any, columns: Any, out: Any) -> None:
-    """Fill ``out[program, row]`` in float64.
+    """Fill ``out`` in float64, with a row for each output of each program in turn.
 
     ``columns`` holds each variable's address and its stride in bytes, so users' arrays are read where they lie.
     """
-    workspace = new_workspace(offsets, values)
-    plan, _, memory, result = workspace
+    n_outputs = len(out) // max(len(offsets) - 1, 1)
+    workspace = new_workspace(offsets, values, n_outputs)
+    plan, stack, memory, _, _ = workspace
     n_rows = out.shape[1]
     # Give each variable in use a row of the staging area, for when its column cannot be read as vectors.
     staged = np.empty(len(columns), np.int64)
@@ -44,7 +45,7 @@ def write_outputs(codes: Any, values: Any, offsets: Any, symbols: Any, columns: 
         inputs[variable] = 0
     n_staged = 0
     for node in range(offsets[0], offsets[-1]):
-        if symbols[codes[node], OPCODE] == VARIABLE and not inputs[symbols[codes[node], INPUT]]:
+        if codes[node] >= 0 and symbols[codes[node], OPCODE] == VARIABLE and not inputs[symbols[codes[node], INPUT]]:
             staged[n_staged] = symbols[codes[node], INPUT]
             inputs[staged[n_staged]] = 1
             n_staged += 1
@@ -67,8 +68,10 @@ def write_outputs(codes: Any, values: Any, offsets: Any, symbols: Any, columns: 
             length = bind(codes, values, offsets[program], offsets[program + 1], symbols, inputs, workspace)
             for start in range(0, count, BLOCK_BYTES // 8):
                 run(np.int64(plan.ctypes.data), length, start * 8, min(BLOCK_BYTES, (padded - start) * 8), 0.0)
-                for row in range(min(BLOCK_BYTES // 8, count - start)):
-                    out[np.uint64(program), np.uint64(first + start + row)] = memory[np.uint64(result + row)]
+                for output in range(n_outputs):
+                    place, result = program * n_outputs + output, (stack[output, 0] - np.int64(memory.ctypes.data)) // 8
+                    for row in range(min(BLOCK_BYTES // 8, count - start)):
+                        out[np.uint64(place), np.uint64(first + start + row)] = memory[np.uint64(result + row)]
 
 
 @partial(helper, fastmath={"reassoc", "contract"})
@@ -85,31 +88,29 @@ def _block_sums(outputs: int, targets: int, weights: int, count: int, shift: Any
 
 @kernel
 def add_fit_sums(
-    codes: Any, values: Any, offsets: Any, symbols: Any, table: Any, rows: Any, tile: int, sums: Any
+    codes: Any, values: Any, offsets: Any, symbols: Any, table: Any, inputs: Any, tile: int, sums: Any
 ) -> None:
     """For each program's output p, less its first value s, put ``s, sum(wp), sum(wpp), sum(wpy)`` in ``sums``.
 
-    ``table`` has one row per column of data, padded to whole vectors, with y and w last. Variable v is in
-    its row ``rows[v]``. All programs see one ``tile`` of data before the next, while it is in the cache.
+    ``table`` has one row per column of data, padded to whole vectors, with y and w last. Variable v starts at
+    the address ``inputs[v]``. All programs see one ``tile`` of data before the next, while it is in the cache.
     """
-    workspace = new_workspace(offsets, table)
-    plan, _, memory, result = workspace
+    workspace = new_workspace(offsets, table, 1)
+    plan, stack, memory, _, _ = workspace
     size, n_rows, base = table.itemsize, table.shape[1], np.int64(table.ctypes.data)
-    inputs = np.empty(len(rows), np.int64)
-    for variable in range(len(rows)):
-        inputs[variable] = base + rows[variable] * n_rows * size
     weights = base + (len(table) - 1) * n_rows * size
-    targets, outputs = weights - n_rows * size, np.int64(memory.ctypes.data) + result * size
+    targets = weights - n_rows * size
     for first in range(0, n_rows, tile):
         for program in range(len(offsets) - 1):
             length = bind(codes, values, offsets[program], offsets[program + 1], symbols, inputs, workspace)
+            outputs = stack[0, 0]
             for start in range(first, min(first + tile, n_rows), BLOCK_BYTES // size):
                 if not np.isfinite(sums[program, 2]):
                     break
                 count = min(BLOCK_BYTES // size, n_rows - start)
                 run(np.int64(plan.ctypes.data), length, start * size, count * size, table[0, 0])
                 if start == 0:
-                    sums[program, 0] = memory[result]
+                    sums[program, 0] = memory[(outputs - np.int64(memory.ctypes.data)) // size]
                 shift = table.dtype.type(sums[program, 0])
                 total, squares, products = _block_sums(
                     outputs, targets + start * size, weights + start * size, count, shift

@@ -34,6 +34,29 @@ def aligned_empty(shape: tuple[int, int], dtype: type) -> Array:
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
+def padded_table(X: Array, y: Array, weights: Array, dtype: type) -> Array:
+    """Lay data out for `add_fit_sums`. The weights sum to one."""
+    n_rows, n_columns = X.shape
+    width = VECTOR_BYTES // np.dtype(dtype).itemsize
+    table = aligned_empty((n_columns + 2, n_rows + -n_rows % width), dtype)
+    for start in range(0, n_rows, 4096):  # transposing a piece at a time stays in the cache
+        table[:-2, start : min(start + 4096, n_rows)] = X[start : start + 4096].T
+    table[-2, :n_rows], table[-1, :n_rows] = y, weights * n_rows
+    # Padding repeats a real row, so that it can cause no NaN of its own, and weighs nothing.
+    table[:, n_rows:], table[-1, n_rows:] = table[:, :1], 0
+    return table
+
+
+def tile_for(table: Array) -> int:
+    """Return how many of a table's samples all programs go through before moving on."""
+    return int(max(4, _TILE_BYTES // (BLOCK_BYTES * len(table))) * BLOCK_BYTES // table.itemsize)
+
+
+def column_addresses(table: Array, rows: Array) -> Array:
+    """Return where each of the ``rows`` of a table starts."""
+    return np.asarray(rows * table.strides[0] + table.ctypes.data)
+
+
 def suits_single_precision(X: Array) -> bool:
     """Tell whether float32 can resolve every column, with room for products of several."""
     low, high = X.min(axis=0), X.max(axis=0)
@@ -65,23 +88,14 @@ class SearchTable:
         self.y_variance = float(np.einsum("j,j", (y - self.y_mean) ** 2, weights))
         self.epsilon = float(np.finfo(dtype).eps)
         self.resolution = 16 * self.epsilon * self.y_variance
-        n_rows, n_columns = X.shape
-        width = VECTOR_BYTES // np.dtype(dtype).itemsize
-        self.table = table = aligned_empty((n_columns + 2, n_rows + -n_rows % width), dtype)
-        for start in range(0, n_rows, 4096):  # transposing a piece at a time stays in the cache
-            table[:-2, start : min(start + 4096, n_rows)] = X[start : start + 4096].T
-        table[-2, :n_rows] = (y - self.y_mean) / (self.y_variance**0.5 or 1)
-        table[-1, :n_rows] = weights * n_rows
-        # Padding repeats a real row, so that it can cause no NaN of its own, and weighs nothing.
-        table[:, n_rows:], table[-1, n_rows:] = table[:, :1], 0
-        self.n_rows = n_rows
-        self.tile = max(4, _TILE_BYTES // (BLOCK_BYTES * len(table))) * BLOCK_BYTES // table.itemsize
+        self.table = padded_table(X, (y - self.y_mean) / (self.y_variance**0.5 or 1), weights, dtype)
+        self.n_rows, self.tile = len(X), tile_for(self.table)
 
     def estimate(self, programs: Programs, positions: Array, scaled: bool) -> tuple[Array, Array]:
         """Return each program's mean squared error, roughly and never flattering, and its slope and intercept."""
         sums = np.zeros((len(programs), 4))
-        symbols = programs.primitives.table
-        add_fit_sums(programs.codes, programs.values, programs.offsets, symbols, self.table, positions, self.tile, sums)
+        symbols, inputs = programs.primitives.table, column_addresses(self.table, positions)
+        add_fit_sums(programs.codes, programs.values, programs.offsets, symbols, self.table, inputs, self.tile, sums)
         with np.errstate(all="ignore"):
             offset, squares = sums[:, 1] / self.n_rows, sums[:, 2] / self.n_rows
             means, variances = sums[:, 0] + offset, squares - offset**2

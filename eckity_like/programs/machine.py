@@ -1,6 +1,7 @@
 """The interpreter's core: binding a postfix program to addresses, and running it on a block of rows.
 
 Binding turns leaves into operands of their parents, so only function nodes cost a pass over the rows.
+A negative code -d stands for the value d places down the stack, so a graph computes a shared node once.
 """
 
 from typing import Any
@@ -86,57 +87,73 @@ def write(typing_context: Any, address: Any, index: Any, value: Any) -> Any:
 
 
 @helper
-def new_workspace(offsets: Any, like: Any) -> Any:
+def new_workspace(offsets: Any, like: Any, n_outputs: int) -> Any:
     """Allocate what `bind` needs for the longest of the programs, in the precision of the array ``like``."""
     longest = 1
     for program in range(len(offsets) - 1):
         longest = max(longest, offsets[program + 1] - offsets[program])
-    plan = np.empty((longest + 1, INSTRUCTION_WORDS), np.int64)
-    stack = np.empty((longest, 3), np.int64)
+    plan = np.empty((longest + n_outputs, INSTRUCTION_WORDS), np.int64)
+    stack = np.empty((longest, 4), np.int64)
     # The constants, each a whole vector, and then the slots. No tree holds over half its nodes at once.
-    memory = np.empty((longest * VECTOR_BYTES + (longest // 2 + 2) * SLOT_BYTES + 64) // like.itemsize, like.dtype)
+    n_slots = longest // 2 + 1 + n_outputs
+    memory = np.empty((longest * VECTOR_BYTES + n_slots * SLOT_BYTES + 64) // like.itemsize, like.dtype)
     aligned = -np.int64(memory.ctypes.data) % 64 // like.itemsize
-    return plan, stack, memory[aligned:], longest * VECTOR_BYTES // like.itemsize
+    return plan, stack, memory[aligned:], longest * VECTOR_BYTES // like.itemsize, n_outputs
 
 
 @helper
 def bind(codes: Any, values: Any, start: int, end: int, symbols: Any, inputs: Any, workspace: Any) -> int:
-    """Write the instructions of ``codes[start:end]``, and return their number. The result lands in slot 0.
+    """Write the instructions of ``codes[start:end]``, and return their number.
 
-    ``inputs`` holds the address of each variable's first row.
+    ``inputs`` holds the address of each variable's first row. The outputs are the values left on top of the
+    stack, and ``stack[output, 0]`` is then the address of the slot in which each lands.
     """
-    plan, stack, memory, first_slot = workspace
+    # An entry of the stack is an operand's three words, and whether using it up frees a slot.
+    plan, stack, memory, first_slot, n_outputs = workspace
     base, width = np.int64(memory.ctypes.data), VECTOR_BYTES // memory.itemsize
     slots = base + first_slot * memory.itemsize
     depth = n_instructions = n_constants = n_slots = 0
-    for node in range(start, end + 1):
-        if node == end and n_slots:
-            break
-        # A program that is one variable, or constant, still has to fill the slot.
-        opcode, arity = (COPY, 1) if node == end else (symbols[codes[node], OPCODE], symbols[codes[node], ARITY])
-        if opcode == VARIABLE:
-            address, moves, runs = inputs[symbols[codes[node], INPUT]], -1, -1
-        elif opcode == CONSTANT:
+    for node in range(start, end):
+        code, owns = codes[node], 0
+        if code < 0:
+            address, moves, runs = stack[depth + code, 0], stack[depth + code, 1], stack[depth + code, 2]
+        elif symbols[code, OPCODE] == VARIABLE:
+            address, moves, runs = inputs[symbols[code, INPUT]], -1, -1
+        elif symbols[code, OPCODE] == CONSTANT:
             for lane in range(width):
                 memory[np.uint64(n_constants * width + lane)] = values[node]
             address, moves, runs = base + n_constants * VECTOR_BYTES, 0, 0
             n_constants += 1
         else:
-            depth -= arity
-            runs = -1 if opcode == COPY else 0
-            for operand in range(arity):
+            depth -= symbols[code, ARITY]
+            runs = 0
+            for operand in range(symbols[code, ARITY]):
                 for word in range(3):
                     plan[n_instructions, 2 + 3 * operand + word] = stack[depth + operand, word]
-                n_slots -= stack[depth + operand, 1] != stack[depth + operand, 2]
+                n_slots -= stack[depth + operand, 3]
                 runs |= stack[depth + operand, 2]
             address, moves = slots + n_slots * SLOT_BYTES if runs else base + n_constants * VECTOR_BYTES, 0
-            plan[n_instructions, 0], plan[n_instructions, 1] = opcode, address
+            plan[n_instructions, 0], plan[n_instructions, 1] = symbols[code, OPCODE], address
             plan[n_instructions, INSTRUCTION_WORDS - 1] = BLOCK_BYTES if runs else VECTOR_BYTES
-            n_slots += runs != 0
+            owns = -runs
+            n_slots += owns
             n_constants += runs == 0
             n_instructions += 1
-        stack[depth, 0], stack[depth, 1], stack[depth, 2] = address, moves, runs
+        stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = address, moves, runs, owns
         depth += 1
+    for output in range(n_outputs):
+        entry = depth - n_outputs + output
+        address = stack[entry, 0]
+        # An output that is one variable, or constant, still has to fill a slot.
+        if stack[entry, 1] == stack[entry, 2]:
+            for word in range(3):
+                plan[n_instructions, 2 + word] = stack[entry, word]
+            address = slots + n_slots * SLOT_BYTES
+            plan[n_instructions, 0], plan[n_instructions, 1] = COPY, address
+            plan[n_instructions, INSTRUCTION_WORDS - 1] = BLOCK_BYTES
+            n_slots += 1
+            n_instructions += 1
+        stack[output, 0] = address
     return n_instructions
 
 

@@ -1,6 +1,7 @@
 """A run's symbols, with the tables that the compiled kernels read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -71,6 +72,18 @@ class PrimitiveSet:
     def functions(self) -> list[Symbol]:
         """The functions that evolution may use, each as often as it was listed."""
         return [symbol for symbol in self.symbols if symbol.kind == "function" and symbol.active]
+
+    def code_of(self, word: Primitive | float) -> int:
+        """Return the code of a built-in function on numbers, or of a constant, whether or not evolution uses it."""
+        return self._number_codes[word if isinstance(word, Primitive) else None]
+
+    @cached_property
+    def _number_codes(self) -> dict[Primitive | None, int]:
+        numeric = [
+            (code, s) for code, s in enumerate(self.symbols) if s.kind == "constant" or isinstance(s.value, Primitive)
+        ]
+        # In a typed set, the forms on floats come last and win.
+        return {symbol.value: code for code, symbol in sorted(numeric, key=lambda pair: pair[1].returns is float)}
 
     def constant_value(self, code: int, value: float) -> Any:
         """Return the Python value of a leaf that is not a variable."""

@@ -122,6 +122,11 @@ f_if_then_else = _declare("if_then_else", "bttt", "where(a, b, c)", lambda xp, a
 f_and = _declare("and", "bbb", "logical_and(a, b)", lambda xp, a, b: xp.where((a != 0) & (b != 0), 1, 0))
 f_or = _declare("or", "bbb", "logical_or(a, b)", lambda xp, a, b: xp.where((a != 0) | (b != 0), 1, 0))
 f_not = _declare("not", "bb", "logical_not(a)", lambda xp, a: xp.where(a != 0, 0, 1))
+f_xor = _declare("xor", "bbb", "logical_xor(a, b)", lambda xp, a, b: xp.where((a != 0) ^ (b != 0), 1, 0))
+f_nand = _declare("nand", "bbb", "logical_not(logical_and(a, b))", lambda xp, a, b: xp.where((a != 0) & (b != 0), 0, 1))
+f_nor = _declare("nor", "bbb", "logical_not(logical_or(a, b))", lambda xp, a, b: xp.where((a != 0) | (b != 0), 0, 1))
+f_div_or_one = _declare("div_or_one", "nnn", "where(abs(b) > 0.001, a / b, 1)",
+                        lambda xp, a, b: xp.where(xp.abs(b) > _TINY, a / b, 1), "f_div(g, b)", "f_div(-g * r, b)")
 # fmt: on
 
 # "f_div" is the protected division, and the short name "div" the plain one; likewise inv, log and sqrt.

@@ -11,21 +11,22 @@ from eckity_like.programs.primitives import Primitive
 from eckity_like.programs.symbols import NUMBER_TYPES, Symbol, is_number
 
 
-def run_in_python(primitives: PrimitiveSet, codes: Array, values: Array, inputs: Mapping[int, Any]) -> Any:
-    """Run one program on ``inputs``, given by variable number."""
+def run_in_python(primitives: PrimitiveSet, codes: Array, values: Array, inputs: Mapping[int, Any]) -> list[Any]:
+    """Run one program on ``inputs``, given by variable number, and return its stack: the outputs are at the end."""
     stack: list[Any] = []
     symbols, numbers = primitives.symbols, primitives.columns.numbers
     with np.errstate(all="ignore"):
         for code, value in zip(codes.tolist(), values.tolist(), strict=True):
-            symbol = symbols[code]
-            if symbol.kind == "function":
+            if code < 0:
+                stack.append(stack[code])
+            elif (symbol := symbols[code]).kind == "function":
                 first = len(stack) - len(symbol.takes)
                 stack[first:] = [_call(symbol, stack[first:])]
             elif symbol.kind == "variable":
                 stack.append(inputs[numbers[symbol.name]])
             else:
                 stack.append(primitives.constant_value(code, value))
-    return stack[0]
+    return stack
 
 
 def as_input(value: Any, kind: Any) -> Any:

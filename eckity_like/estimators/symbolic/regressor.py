@@ -157,13 +157,11 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def to_sympy(self, row: int | None = None) -> Any:
         """Return the formula as a SymPy expression, or a list of them for several outputs."""
-        return _one_or_all(list(map(export.to_sympy, self._programs(row))))
+        return export.one_or_all(list(map(export.to_sympy, self._programs(row))))
 
     def to_latex(self, row: int | None = None, digits: int | None = None) -> Any:
         """Return the formula as LaTeX, or a list for several outputs, with constants rounded to ``digits`` if given."""
-        if digits is not None and not (isinstance(digits, (int, np.integer)) and digits > 0):
-            refuse(self, "digits", "a positive integer", digits)
-        return _one_or_all([export.to_latex(program, digits) for program in self._programs(row)])
+        return export.one_or_all([export.to_latex(program, digits) for program in self._programs(row)])
 
     def to_python(self, row: int | None = None) -> str:
         """Return the source of a module that needs only NumPy, whose ``predict(X)`` gives what ours does."""
@@ -258,12 +256,12 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _adopt(self, primitives: PrimitiveSet, document: Document) -> None:
         """Become the model that a document states. Predictions come from its text, so the two cannot differ."""
         parsed = [parse_program(primitives, row["formula"]) for row in document.front]
-        self._front = [Programs(primitives, codes, values, np.array([0, len(codes)])) for codes, values in parsed]
+        self._front = [Programs.one(primitives, codes, values) for codes, values in parsed]
         self._document, chosen = document, list(document.chosen)
         front = pd.DataFrame(document.front).assign(size=[len(codes) for codes, _ in parsed])
         self.pareto_front_ = front[["output"] * (len(chosen) > 1) + ["size", "loss", "formula"]]
-        self.best_row_ = _one_or_all(chosen)
-        self.formula_ = _one_or_all([document.front[row]["formula"] for row in chosen])
+        self.best_row_ = export.one_or_all(chosen)
+        self.formula_ = export.one_or_all([document.front[row]["formula"] for row in chosen])
 
     def _programs(self, row: int | None) -> list[Programs]:
         check_is_fitted(self, "pareto_front_")
@@ -298,10 +296,6 @@ def _text(primitives: PrimitiveSet, nodes: Nodes) -> str:
     """Write a formula, with x**3 for x**3.0. Names in backticks are matched only to be left as they are."""
     text = format_program(primitives, *write_nodes(primitives, nodes))[0]
     return re.sub(r"(`[^`]*`)|(\*\*\d+)\.0(?!\d)", r"\1\2", text)
-
-
-def _one_or_all(results: list[Any]) -> Any:
-    return results[0] if len(results) == 1 else results
 
 
 def _report(bar: Bar | None, output: int, n_outputs: int, share: float, caption: str) -> None:

@@ -3,16 +3,13 @@
 import reprlib
 import warnings
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_integer, check_number, refuse
-from eckity_like.core.creator import Creator
-from eckity_like.core.evaluator import SimpleIndividualEvaluator
+from eckity_like.core.checks import check_integer
 from eckity_like.core.genomes import Genomes
 from eckity_like.core.individual import Individual
 from eckity_like.core.operator import GeneticOperator
@@ -27,13 +24,11 @@ from eckity_like.genomes.tree.operators import (
 )
 from eckity_like.genomes.tree.storage import TreeGenomes
 from eckity_like.genomes.tree.tree import DEFAULT_MAX_SIZE, Tree, TreeRules
-from eckity_like.programs.columns import variable_names
+from eckity_like.programs.creator import ProgramCreator
 from eckity_like.programs.formulas import parse_program
-from eckity_like.programs.primitive_set import PrimitiveSet
-from eckity_like.programs.primitives import f_add, f_aq, f_mul, f_sub
 
 
-class TreeCreator(Creator):
+class TreeCreator(ProgramCreator):
     """The base of `FullCreator`, `GrowCreator` and `HalfCreator`.
 
     Parameters
@@ -58,7 +53,6 @@ class TreeCreator(Creator):
         Names of further events that it may publish.
     """
 
-    _labels: Sequence[Any] | None = None
     _rules: TreeRules | None = None
 
     def __init__(
@@ -124,28 +118,13 @@ class TreeCreator(Creator):
         return tree
 
     @override
-    def adapt_to_evaluator(self, evaluator: SimpleIndividualEvaluator) -> None:
-        self._labels = evaluator.data_columns()
-
-    @override
     def start_run(self) -> None:
         super().start_run()
         check_depths(self)
         check_integer(self, "max_size")
-        check_number(self, "bloat_weight", 0)
-        ends = self.erc_range
-        is_pair = isinstance(ends, (tuple, list)) and len(ends) == 2 and all(isinstance(end, Real) for end in ends)
-        if ends is not None and not (is_pair and -np.inf < ends[0] <= ends[1] < np.inf):
-            refuse(self, "erc_range", "a pair of finite numbers (low, high), or None", ends)
-        terminals = self.terminal_set
-        if terminals is None and self._labels is None:
-            refuse(self, "terminal_set", "given, as the evaluator holds no data to take it from", None)
-        if terminals is None and self._labels is not None:
-            names = variable_names(self._labels)
-            terminals = names if self.root_type is None else dict.fromkeys(names, float)
-        functions = (f_add, f_sub, f_mul, f_aq) if self.function_set is None else self.function_set
+        primitives = self.primitive_set()
         try:
-            grower = Grower(PrimitiveSet(functions, terminals, ends, self.root_type, self._labels), self.max_size)
+            grower = Grower(primitives, self.max_size)
             grower.check_root()
         except ValueError as error:
             raise ValueError(f"{type(self).__name__}: {error}") from None

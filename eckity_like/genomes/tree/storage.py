@@ -8,16 +8,17 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.genomes import ArrayGenomes, Genomes, ObjectGenomes, storage_for
+from eckity_like.core.genomes import Genomes, ObjectGenomes, storage_for
 from eckity_like.core.individual import Individual
 from eckity_like.genomes.tree import kernels
 from eckity_like.genomes.tree.tree import Tree, TreeRules
 from eckity_like.programs.formulas import parse_program
+from eckity_like.programs.individual import ProgramGenomes
 from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.machine import RETURNS
 
 
-class TreeGenomes(ArrayGenomes):
+class TreeGenomes(ProgramGenomes):
     """The genomes that batch hooks get for trees.
 
     Attributes

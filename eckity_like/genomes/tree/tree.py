@@ -1,6 +1,5 @@
 """A tree, as users' hooks see it."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -9,16 +8,14 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.individual import Individual
 from eckity_like.genomes.tree.growth import Grower
-from eckity_like.programs import syntax
-from eckity_like.programs.formulas import format_program, parse_program, variables_in
-from eckity_like.programs.interpreter import run_on_inputs, run_on_table
+from eckity_like.programs.formulas import parse_program, variables_in
+from eckity_like.programs.individual import Program
+from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.machine import ARITY
 from eckity_like.programs.primitive_set import PrimitiveSet
 
 DEFAULT_MAX_SIZE = 200
-_LINE = {sign: syntax.parse(f"a * b {sign} c") for sign in "+-"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class TreeRules:
         return self
 
 
-class Tree(Individual):
+class Tree(Program):
     """An expression tree. Creators make them, and so does `parse`; ``str(tree)`` is its formula.
 
     Nodes are numbered in postfix order: arguments before their function, and the root last.
@@ -115,16 +112,11 @@ class Tree(Individual):
             raise ValueError(f"A constant of type int must stay a whole number, and {list(constants)} has others.")
         self._become(self._codes, values)
 
-    @property
-    def scaling(self) -> tuple[float, float] | None:
-        """The slope and intercept that the evaluator fitted, which `execute` and the formula include."""
-        fitness = self.__dict__.get("fitness")
-        line = None if fitness is None else fitness.details.get("scaling")
-        if line is None:
-            return None
-        slope, intercept = float(line[0]), float(line[1])
-        return None if math.isnan(slope) or math.isnan(intercept) else (slope, intercept)
+    @override
+    def lowered(self) -> Programs:
+        return Programs.one(self._rules.primitives, self._codes, self._values)
 
+    @override
     def size(self) -> int:
         """Return the number of nodes."""
         return len(self._codes)
@@ -167,39 +159,6 @@ class Tree(Individual):
             np.concatenate([self._values[: span.start], values, self._values[span.stop :]]),
         )
         return True
-
-    @override
-    def execute(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Compute the tree in float64.
-
-        Call it as ``execute(X)``, with an array or a DataFrame of one row per sample, or as
-        ``execute(name=value, ...)``, with numbers or columns.
-        """
-        if len(args) > 1 or (args and kwargs):
-            raise TypeError("Call execute(X) with one table, or execute(name=value, ...).")
-        run: Any = run_on_table if args else run_on_inputs
-        result = run(self._rules.primitives, self._codes, self._values, args[0] if args else kwargs)
-        line = self.scaling
-        if line is None:
-            return result
-        with np.errstate(all="ignore"):
-            return line[0] * result + line[1]
-
-    def formula(self, scaled: bool = True) -> str:
-        """Return the tree in ordinary arithmetic, with or without its fitted slope and intercept."""
-        printed, line = format_program(self._rules.primitives, self._codes, self._values), self.scaling
-        if line is None or not scaled:
-            return printed[0]
-        parts = {"a": syntax.printed_number(line[0]), "b": printed, "c": syntax.printed_number(abs(line[1]))}
-        return syntax.render(_LINE["-" if line[1] < 0 else "+"], parts)[0]
-
-    def __str__(self) -> str:
-        return self.formula()
-
-    @override
-    def _describe(self) -> list[str]:
-        formula = self.formula()
-        return [formula if len(formula) <= 400 else f"{formula[:400]}... ({self.size()} nodes)"]
 
     @override
     def _size_penalty(self) -> float:
