@@ -31,6 +31,7 @@ class MultiObjectiveAlgorithm(Algorithm):
     """
 
     several_objectives = True
+    several_subpopulations = False
 
     def __init__(
         self,

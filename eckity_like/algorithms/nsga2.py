@@ -80,7 +80,7 @@ class NSGA2Evolution(MultiObjectiveAlgorithm, SimpleEvolution):
 
     @override
     def propose(self) -> Sequence[Batch]:
-        (bred,) = super().propose()
+        (bred,) = self._breeder.breed_population(self.population)
         return [bred if self._breeder.several_objectives else self.subpopulation.batch.concatenate(bred)]
 
     @override

@@ -76,6 +76,11 @@ class SimpleEvolution(Algorithm):
         """Whether the breeder takes them."""
         return isinstance(self._breeder, Breeder) and self._breeder.several_objectives
 
+    @property
+    def several_subpopulations(self) -> bool:  # type: ignore[override]
+        """Whether they may evolve side by side. A front is drawn from one kind of individual."""
+        return not self.several_objectives
+
     @override
     def start_search(self) -> None:
         if not isinstance(self._breeder, Breeder):
@@ -85,16 +90,12 @@ class SimpleEvolution(Algorithm):
             self._breeder.check_subpopulation(subpopulation)
 
     @override
-    def propose(self) -> Sequence[Batch]:
+    def propose(self) -> Sequence[Batch | None]:
         return self._breeder.breed_population(self.population)
 
     @override
     def accept(self, contenders: Sequence[Batch]) -> Sequence[Batch]:
-        survivors = list(map(self._breeder.choose_survivors, self.population.sub_populations, contenders))
-        for batch in survivors:
-            if not isinstance(batch, Batch) or not len(batch):
-                raise bad_result(self._breeder, "choose_survivors", "a Batch with individuals in it", repr(batch))
-        return survivors
+        return list(map(self._survivors, self.population.sub_populations, contenders))
 
     @override
     def default_selection(self) -> SelectionMethod | None:
@@ -107,6 +108,12 @@ class SimpleEvolution(Algorithm):
     @override
     def search_components(self) -> list[Component]:
         return [*super().search_components(), self._breeder]
+
+    def _survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
+        survivors = self._breeder.choose_survivors(subpopulation, contenders)
+        if not isinstance(survivors, Batch) or not len(survivors):
+            raise bad_result(self._breeder, "choose_survivors", "a Batch with individuals in it", repr(survivors))
+        return survivors
 
     @property
     def _breeder(self) -> Breeder:

@@ -230,7 +230,7 @@ class Algorithm(Results, Search):
         subpopulations = list_of(Subpopulation, self, "population", self.population.sub_populations)
         if not subpopulations or len(set(map(id, subpopulations))) < len(subpopulations):
             refuse(self, "population", "one or more different Subpopulation objects", self._given_population)
-        if len(subpopulations) > 1 and (self.several_objectives or not self.several_subpopulations):
+        if len(subpopulations) > 1 and not self.several_subpopulations:
             refuse(self, "population", "one Subpopulation", self._given_population)
         saved = keeper.open(resume)
         seed = self.random_seed

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.company import Company, InCompany
 from eckity_like.core.fitness import Direction, NSGA2Fitness, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual, fitness_of
@@ -33,8 +34,11 @@ class Batch:
         Which rows have a score.
     details : dict of str to ndarray
         What else the evaluator reported, one row per individual, NaN where it reported nothing.
+    company : Company or None
+        In coevolution, whom the scores were or will be earned with.
     """
 
+    company: Company | None = None
     # Whether `keys` were given by `ranked_by`, and so could not be worked out again.
     has_own_ranking = False
 
@@ -108,6 +112,22 @@ class Batch:
         batch = self._like(self.genomes, self.objectives, self.evaluated, self.details)
         batch._keys, batch.has_own_ranking = keys, True
         return batch
+
+    def in_company(self, company: Company) -> "Batch":
+        """Return these individuals, to be scored with ``company``. Scores from another company are dropped."""
+        if company.equals(self.company):
+            return self
+        batch = Batch(self.genomes, self.higher_is_better, self.fitness_type)
+        batch.company = company
+        return batch
+
+    def as_scored(self) -> "Batch":
+        """Return a view whose genomes are what the evaluator gets: in coevolution, with their company."""
+        if self.company is None:
+            return self
+        view = self._like(InCompany(self.genomes, self.company), self.objectives, self.evaluated, self.details)
+        view.company = None
+        return view
 
     def no_worse_than(self, others: "Batch") -> Array:
         """Tell for each row whether it is at least as good, in every objective, as that row of ``others``."""
@@ -209,9 +229,9 @@ class Batch:
         self._keys = None
 
     def update_genomes(self, genomes: Genomes) -> None:
-        """Replace the genomes, and forget the scores of those that differ."""
+        """Replace the genomes, and forget the scores of those that would now score differently."""
         if genomes is not self.genomes:
-            self.forget(~self.genomes.equal_rows(genomes))
+            self.forget(~self.genomes.equivalent_rows(genomes))
             self.genomes = genomes
 
     def individuals(self, rows: Array | None = None) -> list[Any]:
@@ -281,6 +301,8 @@ class Batch:
         batch = object.__new__(Batch)
         batch.genomes, batch.objectives, batch.evaluated, batch.details = genomes, objectives, evaluated, details
         batch.higher_is_better, batch.fitness_type, batch._keys = self.higher_is_better, self.fitness_type, None
+        if self.company is not None:
+            batch.company = self.company
         return batch
 
 

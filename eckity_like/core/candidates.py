@@ -57,7 +57,8 @@ class Request:
 
     def genomes(self, rows: Array) -> Genomes:
         """Return the genomes at some of the rows, given in order."""
-        return self.batch.genomes if len(rows) == len(self.batch) else self.batch.genomes.take(rows)
+        genomes = self.batch.as_scored().genomes
+        return genomes if len(rows) == len(self.batch) else genomes.take(rows)
 
     def store_edits(self, rows: Array, scores: Scores) -> None:
         """Store what was done to some of the rows while they were scored."""
@@ -134,7 +135,8 @@ class Candidates(Sequence[Any]):
 
     def __getitem__(self, index: Any) -> Any:
         if self._lent is None:
-            self._lent = [one for request, _ in self._shares() for one in request.batch.individuals(request.rows)]
+            shares = [request for request, _ in self._shares()]
+            self._lent = [one for request in shares for one in request.batch.as_scored().individuals(request.rows)]
         return self._lent[index]
 
     def __repr__(self) -> str:

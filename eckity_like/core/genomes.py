@@ -83,6 +83,10 @@ class Genomes(Sequence[Any]):
             return self._equal_rows(other)
         return np.array([_same_individual(*pair) for pair in zip(self, other, strict=True)], bool)
 
+    def equivalent_rows(self, other: "Genomes") -> Array:
+        """Tell for each row whether ``other``'s is sure to score the same, as where only unused genes differ."""
+        return self.equal_rows(other)
+
     def write_into(self, individuals: Sequence[Individual]) -> None:
         """Give each individual the genome of its row."""
         for target, source in zip(individuals, self, strict=True):

@@ -62,13 +62,16 @@ class Lane:
         self.evaluator = evaluator = self.subpopulation.evaluator
         self.attributes = public_attributes(evaluator)
         self._ticket = _tickets[self.subpopulation] = uuid.uuid4()
+        company = self.subpopulation.batch.company
+        # Whether scores are earned against opponents, and so compare only within one batch.
+        self.is_contest = company is not None and not company.is_team
         self.in_batches: bool = getattr(evaluator, "works_in_batches", False)
         self.rows_per_call: int | None = getattr(evaluator, "rows_per_call", None)
         # Whether a score depends on the rest of the generation.
         self.needs_everyone: bool = getattr(evaluator, "depends_on_population", False)
         # Whether evaluation runs none of the user's code, and so is known to be deterministic.
         self.builtin = isinstance(evaluator, Component) and not (
-            runs_user_code(evaluator) or self.subpopulation.batch.genomes.calls_user_code
+            runs_user_code(evaluator) or self.subpopulation.batch.as_scored().genomes.calls_user_code
         )
 
     @classmethod
@@ -114,12 +117,19 @@ class Lane:
     def forget_scores(self) -> None:
         """Drop every score, as the evaluator has become another."""
         population = self.subpopulation.batch
-        self.subpopulation.batch = Batch(population.genomes, population.higher_is_better, population.fitness_type)
+        self.subpopulation.batch = blank = Batch(
+            population.genomes, population.higher_is_better, population.fitness_type
+        )
+        blank.company = population.company
         self.cache = self.cache and FitnessCache(self.cache.capacity)
         self.pending = self.repeats = self.climb = None
 
-    def open(self, batch: Batch, population: Batch, bred: bool) -> None:
-        """Take ``batch`` as the generation to be scored, after the current ``population``."""
+    def open(self, batch: Batch | None, population: Batch, bred: bool) -> None:
+        """Take ``batch`` as the generation to be scored, after the current ``population``. With None, it rests."""
+        if batch is None:
+            self.pending, self.climb = population, None
+            self.repeats = self.unseen = self.fingerprints = self.starts = self.torn = None
+            return
         batch = batch.take(np.arange(len(batch))) if batch is population else batch
         search, self.climb = self.subpopulation.local_search, None
         if bred and search is not None:
@@ -149,7 +159,7 @@ class Lane:
             # What made the evaluator fail may well make a constraint fail too.
             scored = np.flatnonzero(~np.isnan(scores.objectives).any(axis=1))
             violation = np.fmax(details.get("violation", np.zeros(len(rows))), 0)
-            genomes = batch.genomes.take(rows[scored])
+            genomes = batch.as_scored().genomes.take(rows[scored])
             for constraint in constraints if len(scored) else ():
                 violation[scored] += constraint.violation(genomes)
             details = {**details, "violation": violation}
@@ -175,7 +185,7 @@ class Lane:
             self.repeats.forget(slice(None))
         if self.cache is not None and not self.verdict.noisy:
             self.unseen = (~batch.evaluated).nonzero()[0]
-            self.fingerprints = batch.genomes.take(self.unseen).fingerprints()
+            self.fingerprints = batch.as_scored().genomes.take(self.unseen).fingerprints()
         self.pending = batch
         self.starts = self._chunk_starts(population) if self.in_batches else None
 
@@ -242,7 +252,8 @@ class Lane:
                 return
             if not len(rows := rows[estimated[rows] == 1]):
                 return
-            self.store(batch, rows, self.subpopulation.active_evaluator.score_exactly(batch.genomes.take(rows)))
+            genomes = batch.as_scored().genomes.take(rows)
+            self.store(batch, rows, self.subpopulation.active_evaluator.score_exactly(genomes))
             count *= 2
 
     def _unscored(self) -> Array:

@@ -35,7 +35,7 @@ class Results:
         best = self._shown_run("best_of_run_").best
         assert best is not None
         if self._best_shown is None or self._best_shown[0] is not best:
-            self._best_shown = best, best.individual(best.best_row())
+            self._best_shown = best, best.as_scored().individual(best.best_row())
         return self._best_shown[1]
 
     @property
@@ -46,7 +46,7 @@ class Results:
         """
         best = self._shown_run("pareto_front_").best
         assert best is not None
-        return best.individuals(best.front_rows())
+        return best.as_scored().individuals(best.front_rows())
 
     @property
     def best_of_gen(self) -> Any:

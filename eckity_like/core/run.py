@@ -26,7 +26,7 @@ class Run:
         Whether the pending batches are offspring. If not, they are the population itself: the first
         one, or one that a user has edited.
     round : int
-        How many rounds of scoring the pending generation has had. Only local search needs more than one.
+        How many rounds of scoring the pending generation has had. Local search and taking turns need several.
     reported : bool
         Whether the termination checkers have passed the last finished generation.
     outdated : bool
@@ -55,7 +55,7 @@ class Run:
     best_standing: tuple[float, float] | None = None
     history: History = field(default_factory=History)
 
-    def open_generation(self, breed: Callable[[], Sequence[Batch]]) -> None:
+    def open_generation(self, breed: Callable[[], Sequence[Batch | None]]) -> None:
         """Make sure that there are pending batches."""
         populations = [lane.subpopulation.batch for lane in self.lanes]
         # Individuals that a user has edited need their scores before they can compete as parents.
@@ -63,7 +63,7 @@ class Run:
         if self.lanes[-1].pending is not None and (bred or not self.bred):
             return
         self.lanes[-1].pending = None
-        self.bred, self.round = bred, 0
+        self.bred = bred
         for lane, batch, population in zip(self.lanes, breed() if bred else populations, populations, strict=True):
             lane.open(batch, population, bred)
 
@@ -98,10 +98,11 @@ class Run:
                 lane.sharpen(batch)
             lane.subpopulation.batch, lane.pending = batch, None
         if self.lanes[0].several_objectives:
-            self.best = batches[0]
+            self.best = batches[0].concatenate(*batches[1:]) if batches[1:] else batches[0]
         if self.generation < 0:
             search.start_from(batches)
-        is_new, self.round = self.bred or self.generation < 0, 0
+        is_new = search.ends_generation() if self.bred else self.generation < 0
+        self.round = 0 if is_new else self.round + self.bred
         if is_new:
             self._record_generation(batches, search)
         return is_new
@@ -117,17 +118,23 @@ class Run:
         scored = list(map(Lane.scored_so_far, self.lanes))
         cut = copy.copy(self)
         cut.history = History(self.history.columns())
-        if self.best is None or not self.lanes[self.best_index].verdict.noisy:
+        if self.best is None or not self._best_expires():
             cut._observe(scored)
             if self.lanes[0].several_objectives:
-                cut.best = scored[0] if self.best is None else self.best.concatenate(scored[0])
+                cut.best = scored[0].concatenate(*scored[1:], *([] if self.best is None else [self.best]))
                 self.lanes[0].sharpen(cut.best)
         if self.generation < 0:
             for lane, batch in zip(self.lanes, pending, strict=True):
                 lane.subpopulation.batch = batch
         shown = [batch or lane.subpopulation.batch for batch, lane in zip(scored, self.lanes, strict=True)]
-        cut._record_generation([cut.best] if cut.best and self.lanes[0].several_objectives else shown, search)
+        cut._record_generation(
+            [cut.best] if cut.best and self.lanes[0].several_objectives and not shown[1:] else shown, search
+        )
         return cut
+
+    def _best_expires(self) -> bool:
+        lane = self.lanes[self.best_index]
+        return bool(lane.verdict.noisy or lane.is_contest)
 
     def _observe(self, batches: Sequence[Batch]) -> None:
         """Update the best of the run from scored batches, one per subpopulation."""
@@ -135,16 +142,16 @@ class Run:
             self.outdated = False
             self.ever_finite = self.ever_finite or bool(np.isfinite(batches[0].objectives).all(axis=1).any())
             return
-        if self.outdated or (self.lanes[self.best_index].verdict.noisy and not self.round):
+        if self.outdated or (self._best_expires() and not self.round):
             self.best, self.outdated = None, False  # its score is another evaluator's, or may have been luck
-        for index, batch in enumerate(batches):
+        for index, batch in enumerate(batches[:1] if self.lanes[0].is_contest else batches):
             if batch.higher_is_better != batches[0].higher_is_better or not len(batch):
                 continue
             if batch.details:
                 self.lanes[index].sharpen(batch)
             row = batch.keys.argmin()
-            standing = batch.standing(row)
-            if self.best is None or beats(*standing, *(self.best_standing or self.best.standing(0))):
+            standing = batch.as_scored().standing(row)
+            if self.best is None or beats(*standing, *(self.best_standing or self.best.as_scored().standing(0))):
                 self.best, self.best_index, self.best_standing = batch.take(np.array([row])), index, standing
             self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.component import Component
@@ -19,15 +20,18 @@ class Search(Settings, ABC):
         Whether it can take them. If not, they are refused.
     uses_default_operators : bool
         Whether a subpopulation that names no operators gets its creator's.
+    checkpointed_batches : tuple of str
+        The attributes that belong in a checkpoint and hold a list of batches, one for each subpopulation.
     """
 
+    checkpointed_batches: ClassVar[tuple[str, ...]] = ()
     several_objectives: bool = False
     several_subpopulations: bool = True
     uses_default_operators: bool = True
 
     @abstractmethod
-    def propose(self) -> Sequence[Batch]:
-        """Return the next generation's contenders, a batch per subpopulation.
+    def propose(self) -> Sequence[Batch | None]:
+        """Return the next generation's contenders: a batch per subpopulation, or None for one that rests.
 
         It may be called again before `accept`, so it must not advance the search. It may keep what
         `accept` needs to know of these contenders in ``checkpointed_attributes``.
@@ -36,6 +40,10 @@ class Search(Settings, ABC):
     def accept(self, contenders: Sequence[Batch]) -> Sequence[Batch]:
         """Return the next population, given what `propose` returned with every score filled in."""
         return contenders
+
+    def ends_generation(self) -> bool:
+        """Tell whether the latest `accept` finished a generation. If not, `propose` is called for more of it."""
+        return True
 
     def start_subpopulation(self, subpopulation: Subpopulation) -> None:
         """Have a subpopulation take this algorithm's defaults and create its first generation."""

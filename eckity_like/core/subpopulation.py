@@ -267,6 +267,7 @@ class Subpopulation(Parameterised):
         default_selection: SelectionMethod | None,
         default_size: Callable[["Subpopulation"], int] = lambda _: DEFAULT_SIZE,
         default_operators: bool = True,
+        as_evaluator: Callable[[Any], SimpleIndividualEvaluator] = FunctionEvaluator,
     ) -> None:
         """Check the parameters, resolve the defaults and create the first generation."""
         check_number(self, "elitism_rate", 0, 1)
@@ -281,7 +282,7 @@ class Subpopulation(Parameterised):
         operators = list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
         for part in (*(selection for selection, _ in pairs), *operators):
             part.start_run()
-        self._start_evaluator(any(selection.needs_case_errors for selection, _ in pairs))
+        self._start_evaluator(as_evaluator, any(selection.needs_case_errors for selection, _ in pairs))
         self._creators = self._resolve_creators()
         for creator in self._creators:
             if self._evaluator is not None:
@@ -333,14 +334,14 @@ class Subpopulation(Parameterised):
             raise ValueError("This Subpopulation has no individuals yet. Call evolve() or ask() first.")
         return self._loans
 
-    def _start_evaluator(self, case_errors: bool) -> None:
+    def _start_evaluator(self, as_evaluator: Callable[[Any], SimpleIndividualEvaluator], case_errors: bool) -> None:
         evaluator = self.evaluator
         if isinstance(evaluator, type):
             refuse(self, "evaluator", f"an instance, such as {evaluator.__name__}(...)", evaluator)
         if evaluator is not None and not isinstance(evaluator, SimpleIndividualEvaluator):
             if not callable(evaluator):
                 refuse(self, "evaluator", "a SimpleIndividualEvaluator or a function of one individual", evaluator)
-            evaluator = FunctionEvaluator(evaluator)
+            evaluator = as_evaluator(evaluator)
         self._evaluator, stated, given = evaluator, None, as_direction(self, self._given_higher_is_better)
         if evaluator is not None:
             evaluator.report_case_errors = case_errors

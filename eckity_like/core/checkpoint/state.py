@@ -10,6 +10,7 @@ import numpy as np
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Tally
+from eckity_like.core.company import Company
 from eckity_like.core.history import History
 from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import Verdict
@@ -75,6 +76,11 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
             for key, part in _keyed(parts)
             if (names := getattr(part, "checkpointed_attributes", ()))
         },
+        "batches": {
+            key: {name: list(map(_from_batch, getattr(part, name))) for name in names}
+            for key, part in _keyed(parts)
+            if (names := getattr(part, "checkpointed_batches", ()))
+        },
         "tuned": {key: values for key, values in tuned.items() if values},
     }
 
@@ -84,22 +90,25 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
     vars(run).update({name: state["run"][name] for name in _PLAIN if name in state["run"]})
     run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
     run.history = History(state["history"])
-    run.best = _to_batch(state["best"], run.lanes[run.best_index].subpopulation.batch)
-    for lane, saved in zip(run.lanes, state["lanes"], strict=True):
-        like = lane.subpopulation.batch
+    firsts = [lane.subpopulation.batch for lane in run.lanes]
+    readers = [partial(_to_batch, like=like, firsts=firsts) for like in firsts]
+    run.best = readers[run.best_index](state["best"])
+    for lane, saved, read in zip(run.lanes, state["lanes"], readers, strict=True):
         lane.verdict = Verdict(**saved["verdict"])
-        lane.subpopulation.batch = _to_batch(saved["population"], like) or like
-        lane.pending, lane.repeats = _to_batch(saved["pending"], like), _to_batch(saved["repeats"], like)
+        lane.subpopulation.batch = read(saved["population"]) or lane.subpopulation.batch
+        lane.pending, lane.repeats = read(saved["pending"]), read(saved["repeats"])
         vars(lane).update({name: saved[name] for name in _LANE_ARRAYS})
         if saved.get("climb"):
-            lane.climb = Climb(**_convert_climb(saved["climb"], partial(_to_batch, like=like)))
+            lane.climb = Climb(**_convert_climb(saved["climb"], read))
         if lane.cache is not None:
-            lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], _to_batch(saved["cache"]["batch"], like)
+            lane.cache.keys, lane.cache.batch = saved["cache"]["keys"], read(saved["cache"]["batch"])
     for key, part in _keyed(parts):
         if key in state["tuned"]:
             part.set_params(**state["tuned"][key])
         for name, value in state["components"].get(key, {}).items():
             setattr(part, name, _untagged(value))
+        for name, batches in state.get("batches", {}).get(key, {}).items():
+            setattr(part, name, [read(batch) for read, batch in zip(readers, batches, strict=True)])
 
 
 def _convert_climb(fields: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
@@ -135,12 +144,21 @@ def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
         "genomes": batch.genomes.to_arrays(),
         **{n: getattr(batch, n) for n in ("objectives", "evaluated", "details")},
         "ranking": batch.keys if batch.has_own_ranking else None,
+        "company": batch.company
+        and {
+            **vars(batch.company),
+            "others": [None if part is None else part.to_arrays() for part in batch.company.others],
+        },
     }
 
 
-def _to_batch(saved: dict[str, Any] | None, like: Batch) -> Batch | None:
+def _to_batch(saved: dict[str, Any] | None, like: Batch, firsts: Sequence[Batch]) -> Batch | None:
     if saved is None:
         return None
     batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)
     batch.objectives, batch.evaluated, batch.details = saved["objectives"], saved["evaluated"], saved["details"]
+    if company := saved.get("company"):
+        pairs = zip(company["others"], firsts, strict=True)
+        others = tuple(arrays and first.genomes.from_arrays(arrays) for arrays, first in pairs)
+        batch.company = Company(others, company["place"], company["is_team"])
     return batch if saved.get("ranking") is None else batch.ranked_by(saved["ranking"])
