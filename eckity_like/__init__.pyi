@@ -11,6 +11,10 @@ from eckity_like.algorithms.differential_evolution import DifferentialEvolution 
 from eckity_like.algorithms.directions import reference_directions as reference_directions
 from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
 from eckity_like.algorithms.moead import MOEAD as MOEAD
+from eckity_like.algorithms.competitive import CompetitiveCoevolution as CompetitiveCoevolution
+from eckity_like.algorithms.cooperative import CooperativeCoevolution as CooperativeCoevolution
+from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
+from eckity_like.algorithms.matches import MatchEvaluator as MatchEvaluator
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
 from eckity_like.algorithms.natural_es import NaturalES as NaturalES
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
@@ -31,6 +35,7 @@ from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch
 from eckity_like.core.breeder import Breeder as Breeder
 from eckity_like.core.checkpoint.file import CheckpointError as CheckpointError
+from eckity_like.core.company import Team as Team
 from eckity_like.core.conformance import check_creator as check_creator, check_operator as check_operator
 from eckity_like.core.constraints import Equality as Equality, Inequality as Inequality
 from eckity_like.core.creator import Creator as Creator
@@ -66,6 +71,7 @@ from eckity_like.core.termination import (
     TerminationChecker as TerminationChecker,
     ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
 )
+from eckity_like.estimators.classifiers.evolved import ClaSyCo as ClaSyCo, GPLearnClf as GPLearnClf
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
 from eckity_like.genomes.mixed.creator import MixedCreator as MixedCreator
@@ -140,6 +146,7 @@ from eckity_like.problems.continuous import (
     Sphere as Sphere,
     WeldedBeam as WeldedBeam,
 )
+from eckity_like.problems.logits import LogitEvaluator as LogitEvaluator
 from eckity_like.problems.multi_objective import (
     DTLZ1 as DTLZ1,
     DTLZ2 as DTLZ2,
@@ -156,6 +163,7 @@ from eckity_like.problems.tuned import (
     TunedRegressionEvaluator as TunedRegressionEvaluator,
 )
 from eckity_like.programs.columns import create_terminal_set as create_terminal_set
+from eckity_like.programs.individual import Program as Program
 from eckity_like.programs.primitives import (
     f_abs as f_abs,
     f_add as f_add,
@@ -163,6 +171,7 @@ from eckity_like.programs.primitives import (
     f_aq as f_aq,
     f_cos as f_cos,
     f_div as f_div,
+    f_div_or_one as f_div_or_one,
     f_exp as f_exp,
     f_if_then_else as f_if_then_else,
     f_ifgt as f_ifgt,
@@ -174,7 +183,9 @@ from eckity_like.programs.primitives import (
     f_max as f_max,
     f_min as f_min,
     f_mul as f_mul,
+    f_nand as f_nand,
     f_neg as f_neg,
+    f_nor as f_nor,
     f_not as f_not,
     f_or as f_or,
     f_plain_div as f_plain_div,
@@ -188,6 +199,7 @@ from eckity_like.programs.primitives import (
     f_sub as f_sub,
     f_tan as f_tan,
     f_tanh as f_tanh,
+    f_xor as f_xor,
 )
 from eckity_like.selection.lexicase import (
     EpsilonLexicaseSelection as EpsilonLexicaseSelection,

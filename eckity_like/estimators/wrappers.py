@@ -16,7 +16,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.problems.classification import ClassificationEvaluator, class_probabilities
+from eckity_like.problems.classification import ClassificationEvaluator, class_probabilities, probabilities_of_logits
 from eckity_like.problems.regression import RegressionEvaluator
 from eckity_like.problems.size import innermost
 from eckity_like.problems.supervised import SupervisedEvaluator
@@ -176,14 +176,7 @@ class SKClassifier(ClassifierMixin, _Wrapper):
         lines = self.algorithm_.best_of_run_.fitness.details.get("logits")
         if lines is not None:
             return class_probabilities(outputs[:, None], lines)
-        if outputs.shape[1:] == (n_classes,):
-            return class_probabilities(outputs, np.array([1, 0]))
-        if outputs.ndim == 1 and n_classes == 2:
-            return class_probabilities(outputs[:, None], np.array([[0, 1], [0, 0]]))
-        raise ValueError(
-            f"For {n_classes} classes, execute(X) must give a column of logits for each. "
-            "Or use ClassificationEvaluator."
-        )
+        return probabilities_of_logits(outputs, n_classes)
 
     def predict(self, X: Any) -> Array:
         """Return the most probable label for each row."""

@@ -185,3 +185,14 @@ def class_probabilities(outputs: Array, lines: Array) -> Array:
         logits = np.nan_to_num(outputs * lines[0] + lines[1])
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def probabilities_of_logits(logits: Array, n_classes: int) -> Array:
+    """Return the softmax of a column per class or, for two classes, the sigmoid of the second's logit."""
+    if logits.shape[1:] == (n_classes,):
+        return class_probabilities(logits, np.array([1, 0]))
+    if logits.ndim == 1 and n_classes == 2:
+        return class_probabilities(logits[:, None], np.array([[0, 1], [0, 0]]))
+    raise ValueError(
+        f"For {n_classes} classes, execute(X) must give a column of logits for each. Or use ClassificationEvaluator."
+    )
