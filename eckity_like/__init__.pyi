@@ -7,14 +7,13 @@ from eckity_like.algorithms.breeders import (
     SteadyStateBreeder as SteadyStateBreeder,
 )
 from eckity_like.algorithms.cmaes import CMAES as CMAES
+from eckity_like.algorithms.competitive import CompetitiveCoevolution as CompetitiveCoevolution
+from eckity_like.algorithms.cooperative import CooperativeCoevolution as CooperativeCoevolution
 from eckity_like.algorithms.differential_evolution import DifferentialEvolution as DifferentialEvolution
 from eckity_like.algorithms.directions import reference_directions as reference_directions
 from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
-from eckity_like.algorithms.moead import MOEAD as MOEAD
-from eckity_like.algorithms.competitive import CompetitiveCoevolution as CompetitiveCoevolution
-from eckity_like.algorithms.cooperative import CooperativeCoevolution as CooperativeCoevolution
-from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
 from eckity_like.algorithms.matches import MatchEvaluator as MatchEvaluator
+from eckity_like.algorithms.moead import MOEAD as MOEAD
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
 from eckity_like.algorithms.natural_es import NaturalES as NaturalES
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution

@@ -51,6 +51,7 @@ class CompetitiveCoevolution(SimpleEvolution):
     """
 
     checkpointed_batches = ("_halls",)
+    several_objectives = False
     _halls: Sequence[Batch] = ()
 
     def __init__(

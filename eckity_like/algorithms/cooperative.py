@@ -48,6 +48,7 @@ class CooperativeCoevolution(SimpleEvolution):
     """
 
     checkpointed_attributes = ("_turn",)
+    several_objectives = False
     _turn = 0
 
     def __init__(

@@ -58,34 +58,59 @@ class MatchEvaluator(SimpleIndividualEvaluator):
         if self.function is None and type(self).play is MatchEvaluator.play:
             raise TypeError(f"{type(self).__name__} needs a function, or must define play(first, second).")
 
+    @property
+    def works_in_batches(self) -> bool:
+        """Whether `play` takes groups. If not, each individual's games are one piece of work for the workers."""
+        return bool(self.batch)
+
     @override
     def evaluate_batch(self, genomes: Any) -> Any:
+        if not self.batch:
+            return self._run_single_hook(genomes).objectives[:, 0]
+        sides, own, opponents = (
+            self._sides(genomes),
+            genomes.for_batch_function(),
+            genomes.opponents.for_batch_function(),
+        )
+        tables = [self._table(opponents, own)[1].T if side else self._table(own, opponents)[0] for side in sides]
+        return _mean(np.hstack(tables))
+
+    @override
+    def _individual_function(self, genomes: Any) -> Callable[[Any], Any]:
+        sides = self._sides(genomes)
+
+        def mean_result(individual: Any) -> Any:
+            # Each game gets its own copies, since a game may well use its players up.
+            results = [self._result(individual.clone(), other, side) for side in sides for other in genomes.opponents]
+            return _mean(np.array(results))
+
+        return mean_result
+
+    def _sides(self, genomes: Genomes) -> tuple[int, ...]:
         if not isinstance(genomes, InCompany) or genomes.company.is_team:
             raise TypeError(f"{type(self).__name__} needs opponents. Use it in CompetitiveCoevolution.")
-        own, opponents, company = genomes.own, genomes.opponents, genomes.company
-        sides = (0, 1) if len(company.others) == 1 else (company.place,)
-        tables = [
-            self._results(own, opponents)[0] if side == 0 else self._results(opponents, own)[1].T for side in sides
-        ]
-        with np.errstate(invalid="ignore", over="ignore"):
-            return np.hstack(tables).mean(axis=1)
+        return (0, 1) if len(genomes.company.others) == 1 else (genomes.company.place,)
 
-    def _results(self, firsts: Genomes, seconds: Genomes) -> Array:
+    def _result(self, player: Any, opponent: Any, side: int) -> float:
+        result = self.play(opponent, player) if side else self.play(player, opponent)
+        if type(result) not in (int, float):
+            numbers = as_floats(result)
+            if numbers is None or numbers.shape not in ((), (2,)):
+                raise bad_result(self, "play", "a number, or a pair of numbers", reprlib.repr(result))
+            if numbers.shape:
+                return float(numbers[side])
+        return -float(result) if side else float(result)
+
+    def _table(self, firsts: Any, seconds: Any) -> Array:
         """Return the table of the first players' results, and that of the second players'."""
-        shape = len(firsts), len(seconds)
-        if self.batch:
-            result = self.play(firsts.for_batch_function(), seconds.for_batch_function())
-        else:
-            # Each game gets its own copies, since a game may well use its players up.
-            rows = np.zeros(len(seconds), int)
-            result = [list(map(self.play, firsts.take(rows + row), seconds)) for row in range(len(firsts))]
+        result, shape = self.play(firsts, seconds), (len(firsts), len(seconds))
         tables = as_floats(result)
-        if tables is not None and tables.shape == shape:
-            return np.array([tables, -tables])
-        if tables is None or tables.shape != ((2, *shape) if self.batch else (*shape, 2)):
-            wanted = (
-                f"a table of shape {shape}, or a pair of them" if self.batch else "always a number, or always a pair"
-            )
-            got = f"shape {tables.shape}" if self.batch and tables is not None else reprlib.repr(result)
-            raise bad_result(self, "play", wanted, got)
-        return tables if self.batch else np.moveaxis(tables, 2, 0)
+        if tables is None or tables.shape not in (shape, (2, *shape)):
+            got = reprlib.repr(result) if tables is None else f"shape {tables.shape}"
+            raise bad_result(self, "play", f"a table of shape {shape}, or a pair of them", got)
+        return tables if tables.ndim == 3 else np.array([tables, -tables])
+
+
+def _mean(results: Array) -> Any:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return results.sum(axis=-1) / results.shape[-1]

@@ -124,12 +124,12 @@ class SimpleIndividualEvaluator(Component):
         """Score genomes, perhaps roughly: a rough score has the detail ``estimated`` set to 1."""
         return self.evaluate_batch(genomes)
 
-    def _individual_function(self) -> Callable[[Any], Any]:
+    def _individual_function(self, genomes: Genomes) -> Callable[[Any], Any]:
         return self.evaluate_individual
 
     def _run_single_hook(self, genomes: Genomes, around: Around | None = None) -> Scores:
         results: list[Any] = []
-        hook = self._individual_function()
+        hook = self._individual_function(genomes)
         try:
             edited = genomes.visit(hook if around is None else partial(around, hook), results)
         except Exception as error:
@@ -157,7 +157,7 @@ class FunctionEvaluator(SimpleIndividualEvaluator):
         return self.function(individual)
 
     @override
-    def _individual_function(self) -> Callable[[Any], Any]:
+    def _individual_function(self, genomes: Genomes) -> Callable[[Any], Any]:
         return self.function if type(self) is FunctionEvaluator else self.evaluate_individual
 
 

@@ -351,7 +351,7 @@ class Subpopulation(Parameterised):
             theirs = stated if isinstance(stated, tuple) else "higher" if stated else "lower"
             raise ValueError(
                 f"The Subpopulation has higher_is_better={given}, but {theirs} is better for {evaluator!r}. "
-                "Leave higher_is_better out, or give the evaluator another metric."
+                "Leave higher_is_better out here, and if need be change the evaluator's direction or metric."
             )
         self._direction = as_direction(self, stated if given is None else given) or False
 

@@ -120,6 +120,24 @@ def mixed():
     return ek.Subpopulation(lambda one: one["f"](one["rate"] * one["n"]), ek.MixedCreator(genes), population_size=20)
 
 
+def team_mates():
+    def fit(team):
+        return np.abs(team[0].execute(X) * sum(team[1].vector) - Y).mean()
+
+    creators = ek.HalfCreator(terminal_set=["x0", "x1"]), ek.GABitStringVectorCreator(4)
+    return [ek.Subpopulation(fit, creator, population_size=10) for creator in creators]
+
+
+def rivals():
+    def play(word, vector):
+        return word.letters.count("a") - sum(vector.vector) + random.random()
+
+    parts = [words(), bits()]
+    for part in parts:
+        part.evaluator, part.population_size, part.higher_is_better = play, 10, True
+    return parts
+
+
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
@@ -134,19 +152,25 @@ PROBLEMS = {
     "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
     "tuned trees": (tuned_trees, {}),
     "own class": (words, {}),
+    "team-mates": (team_mates, {}),
+    "rivals": (rivals, {}),
     "mixed": (mixed, {}),
     "memetic": (memetic, {"cache_size": 10}),
     "two objectives": (two_objectives, {"on_error": "worst"}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
+SPECIAL = ("tuned trees", "two objectives", "team-mates", "rivals")
+
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
-    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in ("tuned trees", "two objectives")]),
+    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in SPECIAL]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
+    "cooperative": (ek.CooperativeCoevolution, ["team-mates"]),
+    "competitive": (partial(ek.CompetitiveCoevolution, n_opponents=2, n_famous_opponents=2), ["rivals"]),
     "NSGA-II": (partial(ek.NSGA2Evolution, indicators=ek.Hypervolume([-2, 16])), ["two objectives"]),
     "cma-es": (ek.CMAES, ["floats"]),
     "natural es": (ek.NaturalES, ["noisy batch"]),
