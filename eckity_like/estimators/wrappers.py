@@ -16,7 +16,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.problems.classification import ClassificationEvaluator, class_probabilities, probabilities_of_logits
+from eckity_like.problems.classification import ClassificationEvaluator, fitted_probabilities, probabilities_of_logits
 from eckity_like.problems.regression import RegressionEvaluator
 from eckity_like.problems.size import innermost
 from eckity_like.problems.supervised import SupervisedEvaluator
@@ -175,7 +175,7 @@ class SKClassifier(ClassifierMixin, _Wrapper):
         outputs, n_classes = self._outputs(X).astype(float), len(self.classes_)
         lines = self.algorithm_.best_of_run_.fitness.details.get("logits")
         if lines is not None:
-            return class_probabilities(outputs[:, None], lines)
+            return fitted_probabilities(outputs, lines)
         return probabilities_of_logits(outputs, n_classes)
 
     def predict(self, X: Any) -> Array:

@@ -1,4 +1,4 @@
-"""Classification by one formula as a fitness."""
+"""Classification by formulas as a fitness."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
@@ -12,9 +12,8 @@ from eckity_like.core.genomes import pack
 from eckity_like.core.individual import Individual
 from eckity_like.genomes.tree.tree import Tree
 from eckity_like.problems.supervised import Scored, SupervisedEvaluator, parameter_names
+from eckity_like.programs.mixing import LEAST_SPREAD, LEAST_VARIATION, apply_models, fit_discriminants
 
-# Keeps the logits finite when a formula separates the classes perfectly.
-_LEAST_SPREAD = 1e-4
 # The interpreter computes exp and log several times as fast as NumPy does on most processors. Logits further
 # than 50 behind add nothing to a sum, and would slow exp down with subnormal numbers.
 _LOSS_OF_MARGIN = Tree.parse("max(margin, 0) + log(1 + exp(-min(abs(margin), 50)))")
@@ -23,10 +22,10 @@ _LOSS_OF_ODDS = Tree.parse("log(total) - right")
 
 
 class ClassificationEvaluator(SupervisedEvaluator):
-    """Scores an individual by the log loss of the classes, given its one output.
+    """Scores an individual by the log loss of the classes, given its outputs.
 
-    Each class gets a logit that is linear in the output, by linear discriminant analysis. The classes
-    thus take intervals of the output, in whatever order suits it.
+    Each class gets a logit that is linear in the outputs, by linear discriminant analysis. With one output,
+    the classes thus take intervals of it. Many classes need several outputs, as from `MultiTreeCreator`.
 
     Parameters
     ----------
@@ -71,9 +70,7 @@ class ClassificationEvaluator(SupervisedEvaluator):
             # Not the hook, which may be a subclass's, and may be what called this.
             fitted = SupervisedEvaluator.evaluate_batch(self, pack([individual])).details["logits"][0]
             individual.fitness.details = {**individual.fitness.details, "logits": fitted}
-        return class_probabilities(
-            np.asarray(individual.execute(X), float)[:, None], individual.fitness.details["logits"]
-        )
+        return fitted_probabilities(np.asarray(individual.execute(X), float), individual.fitness.details["logits"])
 
     def predict(self, individual: Individual, X: Any) -> Array:
         """Return an evaluated individual's label for each row of ``X``."""
@@ -98,9 +95,12 @@ class ClassificationEvaluator(SupervisedEvaluator):
     @override
     def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
         if lines is None:
-            lines = fit_logits(outputs, self._y, self._weights, self._priors)
+            lines = (fit_logits if outputs.ndim == 2 else fit_discriminants)(
+                outputs, self._y, self._weights, self._priors
+            )
         elif lines.shape[2] != len(self.classes_):
             raise ValueError(f"This individual was fitted to {lines.shape[2]} classes, and y has {len(self.classes_)}.")
+        outputs = outputs.reshape(len(outputs), -1, len(self._y))
         details, is_loss = {"logits": lines}, self.metric is None or self._sklearn_metric == "log_loss"
         if is_loss or self.report_case_errors:
             losses = _log_losses(outputs, lines, self._y)
@@ -109,7 +109,7 @@ class ClassificationEvaluator(SupervisedEvaluator):
             scores = np.einsum("ij,j->i", losses, self._weights)
             return np.where(np.isfinite(scores), scores, np.nan), details
         scores = np.full(len(outputs), np.nan)
-        defined = np.flatnonzero(np.isfinite(lines).all(axis=(1, 2)) & np.isfinite(outputs).all(axis=1))
+        defined = np.flatnonzero(np.isfinite(lines).all(axis=(1, 2)) & np.isfinite(outputs).all(axis=(1, 2)))
         if self._sklearn_metric == "accuracy_score":
             right = _likeliest(outputs[defined], lines[defined]) == self._y
             # Dividing last makes a perfect score exactly 1.
@@ -117,9 +117,7 @@ class ClassificationEvaluator(SupervisedEvaluator):
             scores[defined] = 1 - missed / self._given_weights.sum()
         elif self._wants_probabilities:
             for row in defined:
-                scores[row] = self._apply_metric(
-                    self._for_metric(class_probabilities(outputs[row, :, None], lines[row]))
-                )
+                scores[row] = self._apply_metric(self._for_metric(fitted_probabilities(outputs[row].T, lines[row])))
         else:
             scores[defined] = list(map(self._apply_metric, self.classes_[_likeliest(outputs[defined], lines[defined])]))
         return scores, details
@@ -142,9 +140,9 @@ def fit_logits(outputs: Array, y: Array, weights: Array, priors: Array) -> Array
     centred = outputs - centre
     total = np.einsum("ij,ij,j->i", centred, centred, weights)[:, None]
     means = np.array([np.bincount(y, row) for row in centred * weights]) / priors
-    within = np.maximum(total - (means**2 * priors).sum(axis=1, keepdims=True), _LEAST_SPREAD * total)
+    within = np.maximum(total - (means**2 * priors).sum(axis=1, keepdims=True), LEAST_SPREAD * total)
     # A constant output, give or take rounding, says nothing: the logits are then the classes' shares.
-    slopes = np.where(total <= (1e-10 * centre) ** 2, 0, means / within) + 0 * total
+    slopes = np.where(total <= (LEAST_VARIATION * centre) ** 2, 0, means / within) + 0 * total
     return np.stack([slopes, np.log(priors) - slopes * (centre + means / 2)], axis=1)
 
 
@@ -152,13 +150,10 @@ def _log_losses(outputs: Array, lines: Array, y: Array) -> Array:
     """Return each row's loss for each individual."""
     if lines.shape[2] == 2:
         # One margin says all, which halves the work.
-        gaps = lines[:, :, 1:] - lines[:, :, :1]
-        margins = outputs * gaps[:, 0]
-        margins += gaps[:, 1]
+        margins = apply_models(outputs, lines[:, :, 1:] - lines[:, :, :1])[:, 0]
         margins *= 1 - 2 * y
         return np.asarray(_LOSS_OF_MARGIN.execute(margin=margins))
-    logits = outputs[:, None] * lines[:, 0, :, None]
-    logits += lines[:, 1, :, None]
+    logits = apply_models(outputs, lines)
     logits -= logits.max(axis=1, keepdims=True)
     right = logits.reshape(len(outputs), -1).take(y * len(y) + np.arange(len(y)), axis=1)
     return np.asarray(_LOSS_OF_ODDS.execute(total=_ODDS.execute(logit=logits).sum(axis=1), right=right))
@@ -166,9 +161,9 @@ def _log_losses(outputs: Array, lines: Array, y: Array) -> Array:
 
 def _likeliest(outputs: Array, lines: Array) -> Array:
     """Return the number of the class with the largest logit, faster than ``argmax`` does over so short an axis."""
-    chosen, largest = np.zeros(outputs.shape, np.intp), np.full(outputs.shape, -np.inf)
+    chosen, largest = np.zeros(outputs.shape[::2], np.intp), np.full(outputs.shape[::2], -np.inf)
     for number in range(lines.shape[2]):
-        logits = outputs * lines[:, :1, number] + lines[:, 1:, number]
+        logits = apply_models(outputs, lines[:, :, number, None])[:, 0]
         np.maximum(chosen, (logits > largest) * number, out=chosen)
         np.maximum(largest, logits, out=largest)
     return chosen
@@ -179,10 +174,16 @@ def _is_missing(label: Any) -> bool:
     return label is None or not isinstance(differs := label != label, (bool, np.bool_)) or bool(differs)
 
 
-def class_probabilities(outputs: Array, lines: Array) -> Array:
-    """Turn columns of outputs into probabilities. Where a formula is undefined, all classes are equally likely."""
+def fitted_probabilities(outputs: Array, lines: Array) -> Array:
+    """Turn what ``execute(X)`` gives into probabilities, by the individual's detail "logits"."""
+    columns = outputs[None] if outputs.ndim == 1 else outputs.T
+    return _softmax(apply_models(columns[None], np.asarray(lines)[None])[0].T)
+
+
+def _softmax(logits: Array) -> Array:
+    """Turn a column per class into probabilities. Where a formula is undefined, all classes are equally likely."""
     with np.errstate(all="ignore"):
-        logits = np.nan_to_num(outputs * lines[0] + lines[1])
+        logits = np.nan_to_num(np.ascontiguousarray(logits, float))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
@@ -190,9 +191,9 @@ def class_probabilities(outputs: Array, lines: Array) -> Array:
 def probabilities_of_logits(logits: Array, n_classes: int) -> Array:
     """Return the softmax of a column per class or, for two classes, the sigmoid of the second's logit."""
     if logits.shape[1:] == (n_classes,):
-        return class_probabilities(logits, np.array([1, 0]))
+        return _softmax(logits)
     if logits.ndim == 1 and n_classes == 2:
-        return class_probabilities(logits[:, None], np.array([[0, 1], [0, 0]]))
+        return fitted_probabilities(logits.astype(float), np.array([[0, 1], [0, 0]]))
     raise ValueError(
         f"For {n_classes} classes, execute(X) must give a column of logits for each. Or use ClassificationEvaluator."
     )

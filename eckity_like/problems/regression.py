@@ -14,6 +14,7 @@ from eckity_like.core.genomes import Genomes
 from eckity_like.problems.supervised import Scored, SupervisedEvaluator, finite_floats
 from eckity_like.programs.individual import ProgramGenomes
 from eckity_like.programs.least_squares import SearchTable, fit_lines
+from eckity_like.programs.mixing import apply_models, fit_sums
 
 # The metrics that follow from the mean of a power of the errors.
 _ERROR_POWERS = {"mean_squared_error": 2, "root_mean_squared_error": 2, "r2_score": 2, "mean_absolute_error": 1}
@@ -25,7 +26,8 @@ _building = threading.Lock()
 class RegressionEvaluator(SupervisedEvaluator):
     """Scores a tree by its mean squared error, after fitting a slope and an intercept to its output.
 
-    The two belong to the individual: ``execute`` and the printed formula include them.
+    The two belong to the individual: ``execute`` and the printed formula include them. A program with several
+    outputs gets a slope for each, which is 0 for an output that adds nothing to those before it.
 
     Parameters
     ----------
@@ -38,7 +40,7 @@ class RegressionEvaluator(SupervisedEvaluator):
     sample_weight : array-like of shape (n_samples,), optional
         How much each row counts.
     linear_scaling : bool, optional
-        Whether to fit the slope and intercept. By default only if there is no ``metric``.
+        Whether to fit the slope and intercept. By default only if there is no ``metric``, or several outputs.
     higher_is_better : bool, optional
         The direction of ``metric``. By default it is found by trying the metric on perfect predictions.
 
@@ -97,9 +99,10 @@ class RegressionEvaluator(SupervisedEvaluator):
         if not (fusable and in_range and self._uses_own_score()) or self.report_case_errors:
             return self.evaluate_batch(genomes)
         assert isinstance(genomes, ProgramGenomes)
+        if (programs := genomes.programs).n_outputs > 1:
+            return self.evaluate_batch(genomes)
         with _building:
             table = self._table = self._table or SearchTable(self._X, self._y, self._weights)
-        programs = genomes.programs
         errors, lines = table.estimate(programs, self._positions(programs), self._scaled)
         details = {"estimated": np.ones(len(errors))} | ({"scaling": lines} if self._scaled else {})
         # Near a perfect fit the estimate is all rounding, and progress would stop.
@@ -116,11 +119,21 @@ class RegressionEvaluator(SupervisedEvaluator):
         details = {}
         if self.linear_scaling and not of_trees:
             raise ValueError("RegressionEvaluator: linear_scaling=True works on trees only.")
-        if lines is None and self._scaled and of_trees:
-            details["scaling"] = lines = fit_lines(outputs, self._y, self._weights)
-        if lines is not None:
-            outputs *= lines[:, :1]
-            outputs += lines[:, 1:]
+        if outputs.ndim == 3:
+            if self.linear_scaling is False:
+                raise ValueError(
+                    f"RegressionEvaluator: programs of {outputs.shape[1]} outputs need linear_scaling, "
+                    "which sums them to one prediction."
+                )
+            if lines is None:
+                details["scaling"] = lines = fit_sums(outputs, self._y, self._weights)
+            outputs = apply_models(outputs, lines[:, :, None])[:, 0]
+        else:
+            if lines is None and self._scaled and of_trees:
+                details["scaling"] = lines = fit_lines(outputs, self._y, self._weights)
+            if lines is not None:
+                outputs *= lines[:, :1]
+                outputs += lines[:, -1:]
         if self.report_case_errors:
             details["case_errors"] = np.abs(outputs[:, self._cases] - self._y[self._cases])
         if self._error_power is None:

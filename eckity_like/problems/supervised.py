@@ -143,7 +143,10 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
 
     @abstractmethod
     def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
-        """Return the scores and details for a row of outputs per individual. ``lines`` are fitted if not given."""
+        """Return the scores and details for a row of outputs per individual, or for a matrix if each has several.
+
+        ``lines`` are fitted if not given.
+        """
 
     @abstractmethod
     def _prepare_target(self, y: Array) -> tuple[Array, Array]:
@@ -206,8 +209,11 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         programs = genomes.programs
         positions = self._positions(programs)
         step = max(1, _OUTPUTS_AT_A_TIME // len(self._y))
+        if programs.n_outputs > 1:  # a fit takes more calls, which need sharing among more programs
+            step = max(1, 4 * _OUTPUTS_AT_A_TIME // (len(self._y) * programs.n_outputs))
         for first in range(0, len(programs), step):
-            yield programs.between(first, first + step).outputs(self._X, positions)
+            outputs = programs.between(first, first + step).outputs(self._X, positions)
+            yield outputs if programs.n_outputs == 1 else outputs.reshape(-1, programs.n_outputs, len(self._y))
 
     def _apply_metric(self, predictions: Array) -> float:
         weights = {} if self.sample_weight is None else {"sample_weight": read_only(self._given_weights)}

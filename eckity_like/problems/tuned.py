@@ -56,7 +56,12 @@ class TunedRegressionEvaluator(RegressionEvaluator):
 
     @override
     def score_genomes(self, genomes: Genomes, around: Around | None = None) -> Scores:
-        if not isinstance(genomes, TreeGenomes) or genomes.calls_user_code:
+        if not isinstance(genomes, TreeGenomes):
+            raise ValueError(
+                f"{type(self).__name__} tunes the constants of single trees, not of a {type(genomes[0]).__name__}. "
+                "Use RegressionEvaluator."
+            )
+        if genomes.calls_user_code:
             return super().score_genomes(genomes, around)
         tuned, _, has_pole = self._tune(genomes, self.steps)
         scores = super().score_genomes(tuned, around)

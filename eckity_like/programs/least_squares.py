@@ -7,11 +7,10 @@ from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.kernels import add_fit_sums
 from eckity_like.programs.lanes import VECTOR_BYTES
 from eckity_like.programs.machine import BLOCK_BYTES
+from eckity_like.programs.mixing import LEAST_VARIATION
 
 # The data that all programs go through before moving on: about half of a second-level cache.
 _TILE_BYTES = 256 * 1024
-# An output that varies less than this share of its size is rounding noise around a constant.
-_LEAST_VARIATION = 1e-10
 
 
 def fit_lines(outputs: Array, y: Array, weights: Array) -> Array:
@@ -22,7 +21,7 @@ def fit_lines(outputs: Array, y: Array, weights: Array) -> Array:
         centred = outputs - means[:, None]
         variances = np.einsum("ij,ij,j->i", centred, centred, weights)
         covariances = np.einsum("ij,j->i", centred, (y - y_mean) * weights)
-        slopes = np.where(variances <= (_LEAST_VARIATION * means) ** 2, 0, covariances / variances)
+        slopes = np.where(variances <= (LEAST_VARIATION * means) ** 2, 0, covariances / variances)
         slopes[~np.isfinite(variances)] = np.nan
         return np.column_stack([slopes, y_mean - slopes * means])
 
