@@ -13,12 +13,12 @@ from eckity_like.algorithms.sampling import SamplingAlgorithm
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.compilation import kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.genomes.vector.individuals import PermutationVector
 from eckity_like.genomes.vector.storage import VectorGenomes
-from eckity_like.programs.compilation import kernel
 
 _STRUCTURES = ("tour", "path", "assignment")
 # The best order so far lays the trail once in so many generations, and the generation's best in the others.

@@ -16,10 +16,10 @@ from eckity_like.algorithms.survival import refuse_elitism, span
 from eckity_like.core.arrays import Array, as_floats, read_only
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
+from eckity_like.core.compilation import helper, kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
-from eckity_like.programs.compilation import helper, kernel
 
 # A point is on an axis if its other objectives are within this share of their scales.
 _ON_AXIS = 1e-3

@@ -12,11 +12,11 @@ from eckity_like.algorithms.survival import HUGE, handicaps, scaled
 from eckity_like.core.arrays import Array, random_below
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.compilation import helper, kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.pareto import front_numbers
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
-from eckity_like.programs.compilation import helper, kernel
 
 # A zero in a direction counts as this, so that no objective is ignored.
 _LEAST_SHARE = 1e-4

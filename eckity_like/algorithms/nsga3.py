@@ -10,9 +10,9 @@ from eckity_like.algorithms.directions import DirectedAlgorithm
 from eckity_like.algorithms.survival import handicaps, scaled, survivors
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
+from eckity_like.core.compilation import kernel
 from eckity_like.core.pareto import front_numbers
 from eckity_like.core.selection import SelectionMethod
-from eckity_like.programs.compilation import kernel
 from eckity_like.selection.ranked import TournamentSelection
 
 

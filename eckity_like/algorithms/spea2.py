@@ -11,10 +11,10 @@ from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm
 from eckity_like.algorithms.survival import handicaps, refuse_elitism, scaled, span, survivors
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
+from eckity_like.core.compilation import helper, kernel
 from eckity_like.core.ordering import sort_keys
 from eckity_like.core.pareto import front_numbers
 from eckity_like.core.selection import SelectionMethod
-from eckity_like.programs.compilation import helper, kernel
 from eckity_like.selection.ranked import TournamentSelection
 
 # How many of their nearest neighbours decide which of the closest two points goes.

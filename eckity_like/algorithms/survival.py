@@ -9,9 +9,9 @@ from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm, dist
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
+from eckity_like.core.compilation import helper, kernel
 from eckity_like.core.pareto import bounded
 from eckity_like.core.subpopulation import DEFAULT_ELITISM
-from eckity_like.programs.compilation import helper, kernel
 
 # No scaled cost is farther from zero, so that sums of squares stay finite.
 _FAR = 1e100
