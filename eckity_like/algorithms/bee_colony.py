@@ -6,10 +6,11 @@ from typing import Unpack
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.duels import DuellingAlgorithm, genes_of, within_bounds
+from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, genes_of, other, within
 from eckity_like.core.arrays import Array, random_below
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_integer
+from eckity_like.core.compilation import kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
@@ -78,16 +79,14 @@ class ArtificialBeeColony(DuellingAlgorithm):
         # The better of two places in the ranking, which makes the chances fall linearly.
         onlookers = ranking[random_below(rng, size, (2, size)).min(axis=0)]
         self._visited = visited = np.concatenate([np.arange(size), onlookers])
-        origins, bees, columns = genes[visited], np.arange(2 * size), random_below(rng, length, 2 * size)
-        differences = origins[bees, columns] - genes[self._others(size, visited), columns]
-        targets = origins.copy()
-        targets[bees, columns] += rng.uniform(-1, 1, 2 * size) * differences
+        targets = genes.take(visited, axis=0)
+        _visit(genes, visited, rng.random((2 * size, 3)), bounds_of(population), targets)
         failures = self._failures_of(genes)
         failures[ranking[0]] = 0
         self._abandoned = int(failures.argmax()) if failures.max() >= (self.limit or size * length) else -1
         if self._abandoned >= 0:
             targets[self._abandoned] = self._anywhere(population, 1)
-        return self.offspring(population, within_bounds(population, targets, origins), visited)
+        return self.offspring(population, targets, visited)
 
     @override
     def survivors(self, contenders: Batch) -> Batch:
@@ -107,3 +106,14 @@ class ArtificialBeeColony(DuellingAlgorithm):
         if genes.shape != self._sources.shape:
             return np.zeros(len(genes), int)
         return np.asarray(self._failures * (genes == self._sources).all(axis=1))
+
+
+@kernel
+def _visit(genes: Array, visited: Array, draws: Array, bounds: Array, targets: Array) -> None:
+    """Move one gene in each of ``targets``, which are copies of the visited sources."""
+    size, length = genes.shape
+    for bee in range(len(visited)):
+        source, gene = visited[bee], int(draws[bee, 0] * length)
+        own, foreign = genes[source, gene], genes[other(draws[bee, 1], size, source, source, source), gene]
+        target = own + (2 * draws[bee, 2] - 1) * (own - foreign)
+        targets[bee, gene] = within(target, own, bounds[0, gene], bounds[1, gene])

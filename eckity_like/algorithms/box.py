@@ -1,8 +1,11 @@
 """An unbounded space that folds smoothly onto the bounds, for algorithms that take Gaussian steps."""
 
+import math
+
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.compilation import helper, kernel
 from eckity_like.genomes.vector.ranges import Ranges
 
 # Half the width of each bend. A wider one curves narrow valleys that pass through it, which slows the search.
@@ -11,6 +14,8 @@ _MARGIN = 0.01
 WIDEST_STEP = 1 / 3
 # Far from underflow, even when squared.
 SMALLEST_STEP = 1e-100
+# The rows of the table that the kernels read: the bounds as coordinates, the linear map, and the bounds as genes.
+_FIRST, _LAST, _ORIGIN, _UNIT, _LOW, _HIGH = range(6)
 
 
 class Box:
@@ -24,33 +29,19 @@ class Box:
         low, high = ranges.low.astype(float), ranges.high.astype(float)
         # With nothing to vary, one idle coordinate saves every algorithm a special case.
         self.free = np.flatnonzero(low < high) if (low < high).any() else np.array([0])
-        self._template, self._low, self._high = low, low[self.free], high[self.free]
+        self._template, low, high = low, low[self.free], high[self.free]
         # Measuring from zero, where the bounds allow, keeps the precision of small genes.
-        self._origin = np.clip(0.0, self._low, self._high)
+        origin = np.clip(0.0, low, high)
         with np.errstate(over="ignore"):
-            self._unit = np.minimum(self._high - self._low, np.finfo(float).max)
-        self._divisor = np.where(self._unit > 0, self._unit, 1.0)
-        self._first = (self._low - self._origin) / self._divisor
-        self._last = np.where(self._unit > 0, (self._high - self._origin) / self._divisor, 1.0)
-        self._middle, self._straight = (self._first + self._last) / 2, (self._last - self._first) / 2 - _MARGIN
-        self._period = 2 * (self._last - self._first + 2 * _MARGIN)
+            unit = np.minimum(high - low, np.finfo(float).max)
+        divisor = np.where(unit > 0, unit, 1.0)
+        self._first, self._last = (low - origin) / divisor, np.where(unit > 0, (high - origin) / divisor, 1.0)
+        self._table = np.array([self._first, self._last, origin, divisor, low, high])
 
     def genes(self, points: Array) -> Array:
         """Return the genes for each row of ``points``."""
-        offsets = points - self._middle
-        depths = np.abs(offsets) - self._straight
-        deepest = depths.max()
-        if deepest > 2 * _MARGIN:
-            points = self._mirrored(points)[0]
-            offsets = points - self._middle
-            depths = np.abs(offsets) - self._straight
-        if deepest > 0:
-            depths *= depths * (depths > 0) / (4 * _MARGIN)
-            points = points - np.copysign(depths, offsets, out=depths)
-        values = points * self._unit
-        values += self._origin
-        if deepest > 0:
-            np.minimum(np.maximum(values, self._low, out=values), self._high, out=values)
+        values = np.empty(points.shape)
+        _fold(points, self._table, values)
         if len(self.free) == len(self._template):
             return values
         genes = np.tile(self._template, (len(points), 1))
@@ -59,24 +50,48 @@ class Box:
 
     def points(self, genes: Array, near: Array | None = None) -> Array:
         """Return points that have these genes: of all the mirror images, those nearest to ``near``."""
-        points = (genes.take(self.free, axis=-1) - self._origin) / self._divisor
-        depth = np.minimum(points - self._first, self._last - points)
-        if depth.min() < _MARGIN:
-            inward = np.sqrt(4 * _MARGIN * np.maximum(depth, 0)) - _MARGIN
-            unbent = np.where(points < self._middle, self._first + inward, self._last - inward)
-            points = np.where(depth < _MARGIN, unbent, points)
-        if near is None:
-            return np.asarray(points)
-        image, reverse = self._mirrored(near)
-        return np.where(image == near, points, near + np.where(reverse, image - points, points - image))
+        points = genes.take(self.free, axis=-1).astype(float, copy=False)
+        _unfold(points.reshape(-1, len(self.free)), self._table, self._first if near is None else near)
+        return points
 
     def random_point(self, rng: np.random.Generator) -> Array:
         """Draw a point uniformly."""
         return rng.uniform(self._first, self._last)
 
-    def _mirrored(self, points: Array) -> tuple[Array, Array]:
-        """Return the images of ``points`` between the two nearest mirrors, and which are reversed."""
-        lower_mirror = self._first - _MARGIN
-        points = points - np.rint((points - lower_mirror) / self._period) * self._period
-        beyond = points < lower_mirror
-        return np.maximum(points, 2 * lower_mirror - points), beyond
+
+@helper
+def _mirrored(point: float, first: float, last: float) -> tuple[float, bool]:
+    """Return the image of ``point`` between the two nearest mirrors, and whether it is reversed."""
+    lower_mirror, period = first - _MARGIN, 2 * (last - first + 2 * _MARGIN)
+    if lower_mirror <= point <= last + _MARGIN:
+        return point, False
+    point -= np.rint((point - lower_mirror) / period) * period
+    return (2 * lower_mirror - point, True) if point < lower_mirror else (point, False)
+
+
+@kernel
+def _fold(points: Array, table: Array, genes: Array) -> None:
+    for row in range(len(points)):
+        for j in range(points.shape[1]):
+            first, last = table[_FIRST, j], table[_LAST, j]
+            point = _mirrored(points[row, j], first, last)[0]
+            below, above = max(first + _MARGIN - point, 0.0), max(point - (last - _MARGIN), 0.0)
+            point += (below * below - above * above) * (0.25 / _MARGIN)
+            genes[row, j] = min(max(point * table[_UNIT, j] + table[_ORIGIN, j], table[_LOW, j]), table[_HIGH, j])
+
+
+@kernel
+def _unfold(values: Array, table: Array, near: Array) -> None:
+    """Turn genes into points, in place."""
+    for row in range(len(values)):
+        for j in range(values.shape[1]):
+            first, last = table[_FIRST, j], table[_LAST, j]
+            point = (values[row, j] - table[_ORIGIN, j]) / table[_UNIT, j]
+            depth = min(point - first, last - point)
+            if depth < _MARGIN:
+                inward = math.sqrt(4 * _MARGIN * max(depth, 0.0)) - _MARGIN
+                point = first + inward if point - first < last - point else last - inward
+            image, reverse = _mirrored(near[j], first, last)
+            if image != near[j]:
+                point = near[j] + (image - point if reverse else point - image)
+            values[row, j] = point

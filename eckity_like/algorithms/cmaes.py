@@ -144,8 +144,8 @@ class CMAES(CentredSearch):
             self._begin_search(np.full(len(self._mean), float(self.sigma)))
 
     def _has_collapsed(self) -> bool:
-        shape, deviations = self._shape, self._shape.deviations
-        return bool(shape.axis_ratio > 1e7 or deviations.max() < 1e-14 * self.sigma or deviations.min() < SMALLEST_STEP)
+        least, greatest = self._shape.extremes()
+        return self._shape.axis_ratio > 1e7 or greatest < 1e-14 * self.sigma or least < SMALLEST_STEP
 
     def _is_stuck(self, scored: Batch, order: Array) -> bool:
         """Note a generation's scores, and tell whether they have long been alike or have ceased to improve."""

@@ -2,18 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.compilation import helper, kernel
+
+# What the kernels get in place of the roots of the diagonal form.
+_NO_ROOT = np.empty((0, 0))
 
 
 class Rates(NamedTuple):
     """The constants for ``n`` variables and one number of samples.
 
-    Those of the paths have a row each for the step size, the scales and the correlations.
+    Those of the paths have an entry each for the step size, the scales and the correlations.
     ``rank_one`` and ``rank_mu``, the weights with their learning rates, are for the last two.
     """
 
@@ -43,7 +47,7 @@ def rates_for(n: int, size: int) -> Rates:
     c_mu = np.array([(excess + size / (2 * size + 10)) * c_one[0], 2 * (excess + 0.25) / ((n + 2) ** 2 + mu_eff)])
     c_mu = np.minimum(c_mu, 1 - c_one)
     activity = np.minimum(1 + c_one / c_mu, 1 + 2 * mu_eff_bad / (mu_eff + 2))
-    c_paths = np.array([[c_sigma], [math.sqrt(mu_eff * c_one[0]) / 2], [(4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)]])
+    c_paths = np.array([c_sigma, math.sqrt(mu_eff * c_one[0]) / 2, (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)])
     return Rates(
         weights=good[: size // 2],
         fading=1 - c_paths,
@@ -67,7 +71,7 @@ class Shape:
     ----------
     paths : ndarray of shape (3, n)
         The evolution paths of the step size, the scales and the correlations.
-    path_variances : tuple of float
+    path_variances : ndarray of shape (3,)
         What each path's variance would be under random selection. It starts at zero.
     root, inverse_root : ndarray of shape (n, n) or None
         The symmetric square root of the correlation matrix, and its inverse. None in the diagonal form.
@@ -80,7 +84,7 @@ class Shape:
     sigma: float
     scales: Array
     paths: Array
-    path_variances: tuple[float, ...] = (0.0, 0.0, 0.0)
+    path_variances: Array
     root: Array | None = None
     inverse_root: Array | None = None
     axis_ratio: float = 1.0
@@ -91,12 +95,17 @@ class Shape:
     def of(cls, deviations: Array, diagonal: bool) -> Self:
         """Return an uncorrelated distribution."""
         identity = None if diagonal else np.eye(len(deviations))
-        return cls(1.0, deviations, np.zeros((3, len(deviations))), root=identity, inverse_root=identity)
+        return cls(1.0, deviations, np.zeros((3, len(deviations))), np.zeros(3), root=identity, inverse_root=identity)
 
     @property
     def deviations(self) -> Array:
         """The standard deviation of each coordinate."""
         return self.sigma * self.scales
+
+    def extremes(self) -> tuple[float, float]:
+        """Return the least and the greatest of the `deviations`."""
+        scales = self.scales
+        return self.sigma * scales.item(scales.argmin()), self.sigma * scales.item(scales.argmax())
 
     def steps(self, z: Array) -> Array:
         """Turn standard normal rows into steps."""
@@ -115,47 +124,36 @@ class Shape:
         """
         size, n = z.shape
         rates = rates_for(n, size)
-        mu, weights = len(rates.weights), rates.rank_mu
-        lengths = np.einsum("ij,ij->i", z, z) + 1e-300
+        weights, longest = rates.rank_mu.copy(), math.sqrt(n) + 2 * n / (n + 2)
         if foreign is not None:
-            longest = math.sqrt(n) + 2 * n / (n + 2)
-            z = z * np.where(foreign, np.minimum(1, longest / np.sqrt(lengths)), 1)[:, None]
-            weights = np.where(foreign & (weights < 0), 0, weights)
-        mean_z = rates.weights.dot(z[:mu])
-        step = self.steps(mean_z)
+            z = z * np.where(foreign, longest / np.maximum(np.linalg.norm(z, axis=1), longest), 1)[:, None]
+            weights[foreign & (weights < 0)] = 0
+        root, inverse = (_NO_ROOT, _NO_ROOT) if self.root is None else (self.root, self.inverse_root)
+        mean_z, step, paths, variances = (
+            rates.weights.dot(z[: size // 2]),
+            np.empty(n),
+            self.paths.copy(),
+            self.path_variances.copy(),
+        )
+        norm = _follow_paths(mean_z, self.sigma, self.scales, root, rates.fading, rates.gain, step, paths, variances)
+        excess = norm / rates.expected_norm - math.sqrt(variances[0])
+        sigma = self.sigma * math.exp(min(1, rates.step_rate * excess))
 
-        paths = rates.fading * self.paths
-        paths[0] += rates.gain.item(0) * mean_z
-        fading = [rate * rate for rate in rates.fading.ravel().tolist()]
-        variances = [old * rate + (1 - rate) for old, rate in zip(self.path_variances, fading, strict=True)]
-        norm = math.sqrt(paths[0].dot(paths[0]))
-        if norm * norm < (2 + 4 / (n + 1)) * n * variances[0]:
-            paths[1:] += rates.gain[1:] / self.sigma * step
-        else:  # the step size is catching up, which says nothing about the shape
-            variances[1:] = [old * rate for old, rate in zip(self.path_variances[1:], fading[1:], strict=True)]
-        sigma = self.sigma * math.exp(min(1, rates.step_rate * (norm / rates.expected_norm - math.sqrt(variances[0]))))
-
-        # Bad samples count as if of average length, which bounds what they can take away.
-        totals, weights = weights.sum(axis=1).tolist(), weights.copy()
-        weights[:, mu:] *= n / lengths[mu:]
-        for_scales, for_root = self.normals(self.sigma * paths[1:])
-        growth = weights[0].dot(z * z) + rates.rank_one[0] * (for_scales * for_scales)
-        growth -= totals[0] + rates.rank_one[0] * variances[1]
         # A change of scales spoils correlations. Beside them, the paper's rate also adds more noise than it repays.
         rate = 0.5 if self.root is None else 0.03 / max(1, self.axis_ratio - 1)
-        scales = self.scales * np.exp(rate * growth)
-        new = type(self)(sigma, scales, paths, tuple(variances), self.root, self.inverse_root, self.axis_ratio)
+        scales, (rows, weighted) = self.scales.copy(), np.empty((2, 0 if self.root is None else size + 1, n))
+        decay = _learn(
+            z, weights, rates.rank_one, paths, variances, inverse, rate, np.empty((3, n)), scales, rows, weighted
+        )
+        new = type(self)(sigma, scales, paths, variances, self.root, self.inverse_root, self.axis_ratio)
 
         if self.root is not None:
-            rows = np.concatenate([z, for_root[None]])
-            change = (rows.T * np.concatenate([weights[1], rates.rank_one[1:]])).dot(rows)
-            change.ravel()[:: n + 1] -= totals[1] + rates.rank_one[1] * variances[2]
-            if self.change is not None:
-                change += self.change
+            change = weighted.T.dot(rows)
+            _accumulate(change, decay, _NO_ROOT if self.change is None else self.change)
             new.change, new.waited = change, self.waited + 1
             if new.waited >= rates.patience:
                 new._decompose(self.root, change)
-        new.scales = np.minimum(new.scales, widest / sigma)
+        np.minimum(scales, widest / sigma, out=scales)
         return step, new
 
     def _decompose(self, root: Array, change: Array) -> None:
@@ -163,9 +161,116 @@ class Shape:
         if np.vdot(change, change) > 0.75**2:
             change = change * (0.75 / max(0.75, -np.linalg.eigvalsh(change)[0]))
         covariance = root.dot(root + change.dot(root))
-        spread = np.sqrt(covariance.diagonal())
-        values, vectors = np.linalg.eigh(covariance / spread / spread[:, None])
-        axes = np.sqrt(np.maximum(values, 1e-16 * values[-1]))
-        self.root, self.inverse_root = (vectors * axes).dot(vectors.T), (vectors / axes).dot(vectors.T)
-        self.scales, self.axis_ratio = self.scales * spread, axes.item(-1) / axes.item(0)
+        _to_correlations(covariance, np.empty(len(root)), self.scales)
+        values, vectors = np.linalg.eigh(covariance)
+        stretched, shrunk = np.empty(root.shape), np.empty(root.shape)
+        self.axis_ratio = _scale_axes(values, vectors, stretched, shrunk)
+        self.root, self.inverse_root = stretched.dot(vectors.T), shrunk.dot(vectors.T)
         self.change, self.waited = None, 0
+
+
+@helper
+def _multiply(vector: Array, root: Array, product: Array) -> None:
+    """Store ``vector @ root``, where an empty ``root`` is the identity."""
+    for j in range(len(vector)):
+        product[j] = 0.0 if len(root) else vector[j]
+    for i in range(len(root)):
+        factor = vector[i]
+        for j in range(len(vector)):
+            product[j] += factor * root[i, j]
+
+
+@kernel
+def _follow_paths(
+    mean_z: Array, sigma: float, scales: Array, root: Array, fading: Array, gain: Array,
+    step: Array, paths: Array, variances: Array,
+) -> float:  # fmt: skip
+    """Fill in the mean's ``step``, add it to the ``paths``, and return the length of the step size's path."""
+    n, square = len(step), 0.0
+    for j in range(n):
+        paths[0, j] = fading[0] * paths[0, j] + gain[0] * mean_z[j]
+        square += paths[0, j] * paths[0, j]
+    variances[0] += (1 - fading[0] * fading[0]) * (1 - variances[0])
+    # While the step size is catching up, the step says nothing about the shape.
+    steady = 1.0 if square < (2 + 4 / (n + 1)) * n * variances[0] else 0.0
+    _multiply(mean_z, root, step)
+    for k in range(1, 3):
+        variances[k] += (1 - fading[k] * fading[k]) * (steady - variances[k])
+        for j in range(n):
+            paths[k, j] = fading[k] * paths[k, j] + steady * gain[k] * scales[j] * step[j]
+    for j in range(n):
+        step[j] *= sigma * scales[j]
+    return math.sqrt(square)
+
+
+@kernel
+def _learn(
+    z: Array, weights: Array, rank_one: tuple[float, float], paths: Array, variances: Array, inverse_root: Array,
+    rate: float, scratch: Array, scales: Array, rows: Array, weighted: Array,
+) -> float:  # fmt: skip
+    """Update the ``scales``, and return what the change of the correlations takes from its diagonal.
+
+    The rest of that change is ``weighted.T @ rows``. They are filled in, unless they are empty.
+    """
+    (size, n), unscaled, normal, growth = z.shape, scratch[0], scratch[1], scratch[2]
+    for k in range(1, 3 if len(rows) else 2):
+        for j in range(n):
+            unscaled[j] = paths[k, j] / scales[j]
+        _multiply(unscaled, inverse_root, normal)
+        for j in range(n):
+            if k == 1:
+                growth[j] = rank_one[0] * (normal[j] * normal[j] - variances[1])
+            else:
+                rows[size, j], weighted[size, j] = normal[j], rank_one[1] * normal[j]
+    decay = rank_one[1] * variances[2]
+    for i in range(size):
+        # Bad samples count as if of average length, which bounds what they can take away.
+        stretch = n / _square(z[i]) if i >= size // 2 else 1.0
+        for_scales, for_root = weights[0, i], weights[1, i]
+        decay += for_root
+        for j in range(n):
+            growth[j] += for_scales * (stretch * z[i, j] * z[i, j] - 1)
+        for j in range(n if len(rows) else 0):
+            rows[i, j], weighted[i, j] = z[i, j], for_root * stretch * z[i, j]
+    for j in range(n):
+        scales[j] *= math.exp(rate * growth[j])
+    return decay
+
+
+@partial(helper, fastmath={"reassoc"})
+def _square(vector: Array) -> float:
+    total = 1e-300
+    for j in range(len(vector)):
+        total += vector[j] * vector[j]
+    return total
+
+
+@kernel
+def _accumulate(change: Array, decay: float, earlier: Array) -> None:
+    for i in range(len(change)):
+        change[i, i] -= decay
+        for j in range(len(earlier)):
+            change[i, j] += earlier[i, j]
+
+
+@kernel
+def _to_correlations(covariance: Array, spread: Array, scales: Array) -> None:
+    """Move the standard deviations out of ``covariance`` and into ``scales``."""
+    for i in range(len(scales)):
+        spread[i] = math.sqrt(covariance[i, i])
+        scales[i] *= spread[i]
+    for i in range(len(scales)):
+        for j in range(len(scales)):
+            covariance[i, j] /= spread[i] * spread[j]
+
+
+@kernel
+def _scale_axes(values: Array, vectors: Array, stretched: Array, shrunk: Array) -> float:
+    """Multiply and divide the eigenvectors by the roots of their ``values``, and return the ratio of the extremes."""
+    n = len(values)
+    for j in range(n):
+        values[j] = math.sqrt(max(values[j], 1e-16 * values[n - 1]))
+    for i in range(n):
+        for j in range(n):
+            stretched[i, j], shrunk[i, j] = vectors[i, j] * values[j], vectors[i, j] / values[j]
+    return values[n - 1] / values[0]  # type: ignore[no-any-return]

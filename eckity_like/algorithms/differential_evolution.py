@@ -1,15 +1,17 @@
 """Differential evolution (Storn and Price, 1997), and its adaptive form SHADE (Tanabe and Fukunaga, 2013)."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.duels import DuellingAlgorithm, genes_of, within_bounds
-from eckity_like.core.arrays import Array, random_below
+from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, genes_of, other, within
+from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice, check_number, refuse
+from eckity_like.core.compilation import kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
@@ -90,58 +92,109 @@ class DifferentialEvolution(DuellingAlgorithm):
     @override
     def trials(self, population: Batch, genes: Array) -> Batch:
         rng, (size, length) = self.rng, genes.shape
-        rows = np.arange(size)
-        mutate = self._towards_the_top if self.strategy == "shade" else self._from_one_base
-        mutants, rates = mutate(population, genes, rows)
-        crossed = rng.random(genes.shape) < rates
-        crossed[rows, random_below(rng, length, size)] = True
-        return self.offspring(population, within_bounds(population, np.where(crossed, mutants, genes), genes))
+        donors, self._used = np.empty((size, 4), np.intp), np.empty((2, size))
+        if self.strategy == "shade":
+            ranking, draws, normals = (
+                population.keys.argsort(kind="stable"),
+                rng.random((size, 5)),
+                rng.normal(size=size),
+            )
+            _plan_shade(ranking, len(self._archive), self._memory, draws, normals, donors, self._used)
+        else:
+            _plan_classic(population.best_row() if self.strategy == "best/1/bin" else -1, rng.random((size, 3)), donors)
+            self._used[0] = self.scale_factor or rng.uniform(0.4, 0.9, size)
+            self._used[1] = 0.9 if self.crossover_rate is None else self.crossover_rate
+        trials = rng.random((size, length))
+        _cross(genes, self._archive, donors, self._used, rng.random(size), bounds_of(population), trials)
+        return self.offspring(population, trials)
 
     @override
     def survivors(self, contenders: Batch) -> Batch:
         size, keys = len(contenders) // 2, contenders.keys
-        parents, trials = keys[:size], keys[size:]
-        if self.strategy == "shade" and len(improved := (trials < parents).nonzero()[0]):
-            self._learn(contenders, improved)
-        return contenders.take(np.arange(size) + size * (trials <= parents))
+        rows, beaten, memory = np.empty(size, np.intp), np.empty(size, np.intp), self._memory.copy()
+        count = _duel(keys, keys.argsort(), np.empty(2 * size), self._used, rows, beaten, memory)
+        if count and self.strategy == "shade":
+            newest = genes_of(contenders).take(beaten[:count], axis=0)
+            self._memory, self._archive = memory, np.concatenate([newest, self._archive[: size - count]])
+        return contenders.take(rows)
 
-    def _from_one_base(self, population: Batch, genes: Array, rows: Array) -> tuple[Array, Any]:
-        """Return the mutants of rand/1 or best/1, and the crossover rate."""
-        size = len(genes)
-        plus = self._others(size, rows)
-        minus = self._others(size, rows, plus) if size > 2 else rows
-        base = population.best_row() if self.strategy == "best/1/bin" else self._others(size, rows, plus, minus)
-        scale = self.scale_factor or self.rng.uniform(0.4, 0.9, (size, 1))
-        rate = 0.9 if self.crossover_rate is None else self.crossover_rate
-        return genes[base] + scale * (genes[plus] - genes[minus]), rate
 
-    def _towards_the_top(self, population: Batch, genes: Array, rows: Array) -> tuple[Array, Any]:
-        """Return the mutants of current-to-pbest/1, and their crossover rates."""
-        rng, size = self.rng, len(genes)
-        self._used = scales, rates = self._memory.take(random_below(rng, _MEMORY_SIZE, size), axis=1)
+@kernel
+def _plan_classic(best: int, draws: Array, donors: Array) -> None:
+    """Choose the donors of best/1 or, if ``best`` is -1, of rand/1."""
+    size = len(donors)
+    for row in range(size):
+        plus = other(draws[row, 0], size, row, row, row)
+        minus = other(draws[row, 1], size, row, plus, plus) if size > 2 else row
+        base = best if best >= 0 else other(draws[row, 2], size, row, plus, minus)
+        donors[row, 0], donors[row, 1], donors[row, 2], donors[row, 3] = base, base, plus, minus
+
+
+@kernel
+def _plan_shade(
+    ranking: Array, n_archived: int, memory: Array, draws: Array, normals: Array, donors: Array, used: Array
+) -> None:
+    """Choose the donors of current-to-pbest/1, and draw each trial's scale factor and crossover rate."""
+    size = len(donors)
+    n_top = max(2, int(_TOP_SHARE * size + 0.5))
+    for row in range(size):
+        slot = int(draws[row, 0] * _MEMORY_SIZE)
         # A Cauchy draw that is above zero, by inverting that part of its distribution.
-        angles = rng.random(size) * np.arctan2(-_SPREAD, -scales)
-        np.minimum(scales + _SPREAD * np.tan(angles + np.pi / 2), 1, out=scales)
-        np.minimum(np.maximum(rates + rng.normal(0, _SPREAD, size), 0), 1, out=rates)
-        top = population.keys.argsort(kind="stable")[random_below(rng, max(2, round(_TOP_SHARE * size)), size)]
-        pool = np.concatenate([genes, self._archive])
-        plus = self._others(size, rows)
-        mutants = genes.take(top, axis=0) - genes
-        mutants += genes.take(plus, axis=0) - pool.take(self._others(len(pool), rows, plus), axis=0)
-        mutants *= scales[:, None]
-        mutants += genes
-        return mutants, rates[:, None]
+        angle = math.pi / 2 - draws[row, 1] * (math.pi / 2 + math.atan(memory[0, slot] / _SPREAD))
+        used[0, row] = min(memory[0, slot] + _SPREAD * math.tan(angle), 1.0)
+        used[1, row] = min(max(memory[1, slot] + _SPREAD * normals[row], 0.0), 1.0)
+        top = ranking[int(draws[row, 2] * n_top)]
+        plus = other(draws[row, 3], size, row, row, row)
+        minus = other(draws[row, 4], size + n_archived, row, plus, plus)
+        donors[row, 0], donors[row, 1], donors[row, 2], donors[row, 3] = row, top, plus, minus
 
-    def _learn(self, contenders: Batch, improved: Array) -> None:
-        """Archive the beaten parents, and remember the mean parameters of the trials that beat them."""
-        genes, size = genes_of(contenders), len(contenders) // 2
-        beaten = genes.take(improved, axis=0)
-        self._archive = np.concatenate([beaten, self._archive])[:size]
-        used = self._used.take(improved, axis=1)
-        # A trial counts by the places that it gained, since differences of fitness may be infinite or not comparable.
-        keys = contenders.keys
-        places = np.sort(keys).searchsorted(keys)
-        gains = (places[:size] - places[size:])[improved]
-        # Lehmer means, which lean towards large values and so against premature convergence.
-        means = (used * used) @ gains / np.maximum(used @ gains, 1e-300)
-        self._memory = np.concatenate([means[:, None], self._memory[:, :-1]], axis=1)
+
+@kernel
+def _cross(
+    genes: Array, archive: Array, donors: Array, used: Array, draws: Array, bounds: Array, trials: Array
+) -> None:
+    """Turn ``trials`` from uniform draws into crosses of each parent with ``base + F (top - base + plus - minus)``.
+
+    Those four are a row of ``donors``, where the archive is numbered after the population.
+    """
+    size, length = genes.shape
+    for row in range(size):
+        base, top, plus, last = donors[row, 0], donors[row, 1], donors[row, 2], donors[row, 3]
+        minus = genes[last] if last < size else archive[last - size]
+        scale, rate = used[0, row], used[1, row]
+        trials[row, int(draws[row] * length)] = -1.0  # this gene crosses at any rate
+        for j in range(length):
+            own = genes[row, j]
+            mutant = genes[base, j] + scale * ((genes[top, j] - genes[base, j]) + (genes[plus, j] - minus[j]))
+            mutant = within(mutant, own, bounds[0, j], bounds[1, j])
+            trials[row, j] = mutant if trials[row, j] < rate else own
+
+
+@kernel
+def _duel(keys: Array, order: Array, places: Array, used: Array, rows: Array, beaten: Array, memory: Array) -> int:
+    """Fill in the surviving ``rows`` and the ``beaten`` parents, and return the number of those.
+
+    The mean parameters of the trials that beat them go to the front of ``memory``. A trial counts by the places
+    that it gained, since differences of fitness may be infinite or not comparable.
+    """
+    size, count, place = len(rows), 0, 0
+    for rank in range(2 * size):
+        if keys[order[rank]] > keys[order[place]]:
+            place = rank
+        places[order[rank]] = place
+    for row in range(size):
+        rows[row] = size + row if places[size + row] <= places[row] else row
+        if places[size + row] < places[row]:
+            beaten[count] = row
+            count += 1
+    for parameter in range(2):
+        total, squares = 1e-300, 0.0
+        for k in range(count):
+            row = beaten[k]
+            weighted = (places[row] - places[size + row]) * used[parameter, row]
+            total, squares = total + weighted, squares + weighted * used[parameter, row]
+        for slot in range(_MEMORY_SIZE - 1, 0, -1):
+            memory[parameter, slot] = memory[parameter, slot - 1]
+        # The Lehmer mean leans towards large values, and so against premature convergence.
+        memory[parameter, 0] = squares / total
+    return count

@@ -7,9 +7,10 @@ import numpy as np
 from overrides import override
 
 from eckity_like.algorithms.sampling import SamplingAlgorithm
-from eckity_like.core.arrays import Array, random_below
+from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
+from eckity_like.core.compilation import helper
 
 
 class DuellingAlgorithm(SamplingAlgorithm):
@@ -41,33 +42,41 @@ class DuellingAlgorithm(SamplingAlgorithm):
         draws = self.rng.random((count, genomes.length))
         return np.asarray(np.clip(genomes.low * (1 - draws) + genomes.high * draws, genomes.low, genomes.high))
 
-    def _others(self, high: int, *taken: Array) -> Array:
-        """Draw for each column of ``taken`` an index below ``high`` that is not in it, or any if there is none."""
-        if high <= len(taken):
-            return random_below(self.rng, high, len(taken[0]))
-        picks = random_below(self.rng, high - len(taken), len(taken[0]))
-        if len(taken) == 2:
-            taken = np.minimum(*taken), np.maximum(*taken)
-        for skipped in np.sort(taken, axis=0) if len(taken) > 2 else taken:
-            picks += picks >= skipped
-        return picks
-
 
 def genes_of(batch: Batch) -> Array:
     """Return the matrix of a batch of vectors."""
     return batch.genomes.genes  # type: ignore[attr-defined]
 
 
-def within_bounds(population: Batch, targets: Array, origins: Array) -> Array:
-    """Put each gene of ``targets`` that is out of bounds halfway between its origin and the bound, in place.
+def bounds_of(batch: Batch) -> Array:
+    """Return a row of lower bounds and one of upper bounds, in the one form that the kernels are compiled for."""
+    genomes: Any = batch.genomes
+    return np.array((genomes.low, genomes.high), float)
+
+
+@helper
+def within(target: float, origin: float, low: float, high: float) -> float:
+    """Return ``target`` or, if it is out of bounds, the point halfway between ``origin`` and the bound.
 
     Clipping would pile genes up on the bound, where they no longer differ and so no longer move.
     """
-    genomes: Any = population.genomes
-    low, high = (genomes.low[0], genomes.high[0]) if genomes.ranges.alike else (genomes.low, genomes.high)
-    clipped = np.minimum(np.maximum(targets, low), high)
-    outside = (clipped != targets).ravel().nonzero()[0]
-    if len(outside):
-        bound = clipped.take(outside)
-        targets.put(outside, bound + 0.5 * (origins.take(outside) - bound))
-    return targets
+    if low <= target <= high:
+        return target
+    bound = high if target > high else low
+    return bound + (0.5 * origin - 0.5 * bound)
+
+
+@helper
+def other(draw: float, count: int, first: int, second: int, third: int) -> int:
+    """Turn a uniform draw into an index below ``count`` that is none of three, or into any if there is no other.
+
+    The three may repeat, and so stand for fewer.
+    """
+    has_second, has_third = second != first, third != first and third != second
+    free = count - 1 - has_second - has_third
+    if free < 1:
+        return int(draw * count)
+    place = index = int(draw * free)
+    for _ in range(3):
+        index = place + (first <= index) + (has_second and second <= index) + (has_third and third <= index)
+    return index

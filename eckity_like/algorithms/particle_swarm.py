@@ -1,15 +1,16 @@
 """Particle swarm optimisation (Kennedy and Eberhart, 1995), with inertia and with probes about the best point."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.duels import DuellingAlgorithm, genes_of, within_bounds
+from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, genes_of, within
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice, check_integer, check_number
+from eckity_like.core.compilation import kernel
 from eckity_like.core.options import RunOptions
 from eckity_like.core.population import Population
 from eckity_like.core.subpopulation import Subpopulation
@@ -86,54 +87,43 @@ class ParticleSwarm(DuellingAlgorithm):
         check_number(self, "cognitive", 0)
         check_number(self, "social", 0)
         check_integer(self, "n_probes", 0)
-        genomes: Any = self.subpopulation.batch.genomes
-        self._top_speed = _TOP_SPEED * genomes.high - _TOP_SPEED * genomes.low
-        self._positions: Array = genomes.genes[:0]
-        self._velocities: Array = genomes.genes[:0]
+        self._positions: Array = genes_of(self.subpopulation.batch)[:0]
+        self._velocities: Array = self._positions
 
     @override
     def trials(self, population: Batch, genes: Array) -> Batch:
-        rng, (size, length), ranking = self.rng, genes.shape, population.keys.argsort(kind="stable")
+        rng, (size, length), keys = self.rng, genes.shape, population.keys
         if len(self._positions) != size:
             self._positions, self._velocities = genes, (self._anywhere(population, size) - genes) / 2
-        positions, pulls = self._positions, rng.random((2, size, length))
-        leaders = genes[ranking[0] if self.topology == "global" else _ring_leaders(population.keys)]
-        moves = self.inertia * self._velocities
-        moves += self.cognitive * pulls[0] * (genes - positions)
-        moves += self.social * pulls[1] * (leaders - positions)
-        targets = positions + np.minimum(np.maximum(moves, -self._top_speed), self._top_speed)
-        parents = np.arange(size + self.n_probes)
+        ranking, bounds, targets = (
+            keys.argsort(kind="stable"),
+            bounds_of(population),
+            np.empty((size + self.n_probes, length)),
+        )
+        leaders = ranking[:1] if self.topology == "global" else _ring_leaders(keys)
+        weights = float(self.inertia), float(self.cognitive), float(self.social)
+        _fly(genes, leaders, self._positions, self._velocities, weights, rng.random((2, size, length)), bounds, targets)
+        _probe(
+            genes,
+            ranking,
+            rng.random((self.n_probes, 4)),
+            rng.standard_normal(self.n_probes),
+            bounds,
+            np.zeros(length),
+            targets[size:],
+        )
+        parents = np.arange(len(targets))
         parents[size:] = ranking[0]
-        origins = genes.take(parents, axis=0)
-        targets = np.concatenate([targets, origins[size:] + self._probe_steps(genes, ranking)])
-        origins[:size] = positions
-        return self.offspring(population, within_bounds(population, targets, origins), parents)
+        return self.offspring(population, targets, parents)
 
     @override
     def survivors(self, contenders: Batch) -> Batch:
-        size, keys = len(self._positions), contenders.keys
-        positions = genes_of(contenders)[size : 2 * size]
+        size = len(self._positions)
+        positions, rows = genes_of(contenders)[size : 2 * size], np.empty(size, np.intp)
         # The move that was really made, after the bounds and any operators.
         self._positions, self._velocities = positions, positions - self._positions
-        rows = np.arange(size) + size * (keys[size : 2 * size] <= keys[:size])
-        if (best := keys.argmin()) >= 2 * size:
-            rows[keys[:size].argmin()] = best
+        _duel(contenders.keys, rows)
         return contenders.take(rows)
-
-    def _probe_steps(self, genes: Array, ranking: Array) -> Array:
-        """Return steps from the best: half in one gene, and half along the lines that the swarm suggests."""
-        (size, length), count = genes.shape, self.n_probes // 2
-        steps = np.zeros((self.n_probes, length))
-        gene, stride, inward, sideways, plus, minus = self.rng.random((6, self.n_probes - count))
-        columns = (gene[:count] * length).astype(np.intp)
-        strides = self.rng.standard_normal(count) * _SHORTEST_STRIDE ** stride[:count]
-        steps[np.arange(count), columns] = strides * self._top_speed[columns]
-        # Rugged slopes average out in the centre of the better particles. Steps reach as far again beyond it.
-        better = genes.take(ranking[: max(2, 2 * size // 5)], axis=0)
-        across = (better - better[0]).sum(axis=0) * (2 / len(better))
-        differences = genes.take((plus * size).astype(np.intp), 0) - genes.take((minus * size).astype(np.intp), 0)
-        steps[count:] = inward[:, None] * across + 0.5 * sideways[:, None] * differences
-        return steps
 
 
 def _ring_leaders(keys: Array) -> Array:
@@ -141,3 +131,63 @@ def _ring_leaders(keys: Array) -> Array:
     rows = np.arange(len(keys))
     neighbours = (rows + np.array([[0], [-1], [1]])) % len(keys)
     return np.asarray(neighbours[keys[neighbours].argmin(axis=0), rows])
+
+
+@kernel
+def _fly(
+    bests: Array, leaders: Array, positions: Array, velocities: Array, weights: tuple[float, float, float],
+    pulls: Array, bounds: Array, targets: Array,
+) -> None:  # fmt: skip
+    """Fill in the particles' next positions. ``leaders`` has a row number for each, or one for all."""
+    inertia, cognitive, social = weights
+    for row in range(len(bests)):
+        leader = leaders[row % len(leaders)]
+        for j in range(bests.shape[1]):
+            here, low, high = positions[row, j], bounds[0, j], bounds[1, j]
+            move = inertia * velocities[row, j] + cognitive * pulls[0, row, j] * (bests[row, j] - here)
+            move += social * pulls[1, row, j] * (bests[leader, j] - here)
+            limit = _TOP_SPEED * high - _TOP_SPEED * low
+            targets[row, j] = within(here + min(max(move, -limit), limit), here, low, high)
+
+
+@kernel
+def _probe(
+    bests: Array, ranking: Array, draws: Array, normals: Array, bounds: Array, inward: Array, probes: Array
+) -> None:
+    """Fill in points about the best: half differ in one gene, and half lie along the lines that the swarm suggests."""
+    (size, length), best = bests.shape, bests[ranking[0]]
+    # Rugged slopes average out in the centre of the better particles. Steps reach as far again beyond it.
+    n_better = max(2, 2 * size // 5)
+    for rank in range(n_better):
+        for j in range(length):
+            inward[j] += (bests[ranking[rank], j] - best[j]) * (2 / n_better)
+    for k in range(len(probes)):
+        if k < len(probes) // 2:
+            for j in range(length):
+                probes[k, j] = best[j]
+            j = int(draws[k, 0] * length)
+            limit = _TOP_SPEED * bounds[1, j] - _TOP_SPEED * bounds[0, j]
+            probes[k, j] += normals[k] * _SHORTEST_STRIDE ** draws[k, 1] * limit
+        else:
+            plus, minus = int(draws[k, 0] * size), int(draws[k, 1] * size)
+            for j in range(length):
+                probes[k, j] = (
+                    best[j] + draws[k, 2] * inward[j] + 0.5 * draws[k, 3] * (bests[plus, j] - bests[minus, j])
+                )
+        for j in range(length):
+            probes[k, j] = within(probes[k, j], best[j], bounds[0, j], bounds[1, j])
+
+
+@kernel
+def _duel(keys: Array, rows: Array) -> None:
+    """Fill in the survivors among the best points, the new positions and the probes, which come in that order."""
+    size, leader, winner = len(rows), 0, 0
+    for row in range(size):
+        rows[row] = size + row if keys[size + row] <= keys[row] else row
+        if keys[row] < keys[leader]:
+            leader = row
+    for row in range(len(keys)):
+        if keys[row] < keys[winner]:
+            winner = row
+    if winner >= 2 * size:
+        rows[leader] = winner

@@ -1,13 +1,13 @@
 """What differential evolution, the particle swarm and the bee colony must all do."""
 
-import subprocess
-import sys
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 
 import eckity_like as ek
+from eckity_like.algorithms.duels import other
 
 DEFAULTS = {"shade": ek.DifferentialEvolution, "swarm": ek.ParticleSwarm, "bees": ek.ArtificialBeeColony}
 VARIANTS = {
@@ -206,6 +206,8 @@ def test_a_population_of_one_is_refused(algorithm):
         algorithm(vectors(population_size=1)).start()
 
 
-def test_they_do_not_load_numba():
-    code = "import sys, eckity_like as ek; ek.DifferentialEvolution, ek.ParticleSwarm, ek.ArtificialBeeColony; "
-    subprocess.run([sys.executable, "-c", code + "assert 'numba' not in sys.modules"], check=True)
+@pytest.mark.parametrize("count", [1, 2, 3, 5])
+def test_every_other_index_is_as_likely(count):
+    for taken in product(range(count), repeat=3):
+        free = sorted(set(range(count)) - set(taken)) or list(range(count))
+        assert [other.py_func((k + 0.5) / len(free), count, *taken) for k in range(len(free))] == free
