@@ -96,10 +96,10 @@ class DifferentialEvolution(DuellingAlgorithm):
         if self.strategy == "shade":
             ranking, draws, normals = (
                 population.keys.argsort(kind="stable"),
-                rng.random((size, 5)),
+                rng.random((size, 6)),
                 rng.normal(size=size),
             )
-            _plan_shade(ranking, len(self._archive), self._memory, draws, normals, donors, self._used)
+            _plan_shade(ranking, length, len(self._archive), self._memory, draws, normals, donors, self._used)
         else:
             _plan_classic(population.best_row() if self.strategy == "best/1/bin" else -1, rng.random((size, 3)), donors)
             self._used[0] = self.scale_factor or rng.uniform(0.4, 0.9, size)
@@ -132,11 +132,20 @@ def _plan_classic(best: int, draws: Array, donors: Array) -> None:
 
 @kernel
 def _plan_shade(
-    ranking: Array, n_archived: int, memory: Array, draws: Array, normals: Array, donors: Array, used: Array
+    ranking: Array,
+    length: int,
+    n_archived: int,
+    memory: Array,
+    draws: Array,
+    normals: Array,
+    donors: Array,
+    used: Array,
 ) -> None:
     """Choose the donors of current-to-pbest/1, and draw each trial's scale factor and crossover rate."""
     size = len(donors)
     n_top = max(2, int(_TOP_SHARE * size + 0.5))
+    # With few genes the population covers the space well, and some mutants can afford to start from the top.
+    greed = min(0.5, 12 / (length * length))
     for row in range(size):
         slot = int(draws[row, 0] * _MEMORY_SIZE)
         # A Cauchy draw that is above zero, by inverting that part of its distribution.
@@ -146,7 +155,8 @@ def _plan_shade(
         top = ranking[int(draws[row, 2] * n_top)]
         plus = other(draws[row, 3], size, row, row, row)
         minus = other(draws[row, 4], size + n_archived, row, plus, plus)
-        donors[row, 0], donors[row, 1], donors[row, 2], donors[row, 3] = row, top, plus, minus
+        base = top if draws[row, 5] < greed else row
+        donors[row, 0], donors[row, 1], donors[row, 2], donors[row, 3] = base, top, plus, minus
 
 
 @kernel

@@ -19,6 +19,8 @@ from eckity_like.core.subpopulation import Subpopulation
 _TOP_SPEED = 0.25
 # The deviation of a probe's step in one gene is log-uniform, from the top speed down to this share of it.
 _SHORTEST_STRIDE = 0.05
+# The trail has this many former best points. The k-th is renewed every 2 ** k generations.
+_TRAIL_LENGTH = 8
 
 
 class ParticleSwarm(DuellingAlgorithm):
@@ -29,14 +31,14 @@ class ParticleSwarm(DuellingAlgorithm):
     Parameters
     ----------
     population : Subpopulation
-        Float vectors with finite bounds. By default there are 25.
+        Float vectors with finite bounds. By default there are 20.
     topology : {"global", "ring"}, default="global"
         Whether a particle's neighbours are the whole swarm, or the two beside it, which is slower to settle.
     inertia : float, default=0.6
         The share of its velocity that a particle keeps.
     cognitive, social : float, default=1.8
         The strongest pull towards its own best point, and towards its neighbours'.
-    n_probes : int, default=12
+    n_probes : int, default=18
         Further points tried about the swarm's best in each generation. One that beats all others replaces that
         best. With 0 this is the textbook swarm, which stalls sooner.
     **options
@@ -51,7 +53,7 @@ class ParticleSwarm(DuellingAlgorithm):
     [1.0, 1.0, 1.0]
     """
 
-    checkpointed_attributes = ("_positions", "_velocities")
+    checkpointed_attributes = ("_positions", "_velocities", "_trail", "_age")
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class ParticleSwarm(DuellingAlgorithm):
         inertia: float = 0.6,
         cognitive: float = 1.8,
         social: float = 1.8,
-        n_probes: int = 12,
+        n_probes: int = 18,
         **options: Unpack[RunOptions],
     ) -> None:
         super().__init__(population, **options)
@@ -73,7 +75,7 @@ class ParticleSwarm(DuellingAlgorithm):
 
     @override
     def size_for(self, length: int) -> int:
-        return 25
+        return 20
 
     @override
     def default_generations(self) -> int:
@@ -89,29 +91,24 @@ class ParticleSwarm(DuellingAlgorithm):
         check_integer(self, "n_probes", 0)
         self._positions: Array = genes_of(self.subpopulation.batch)[:0]
         self._velocities: Array = self._positions
+        self._trail: Array = self._positions
+        self._age = 0
 
     @override
     def trials(self, population: Batch, genes: Array) -> Batch:
         rng, (size, length), keys = self.rng, genes.shape, population.keys
         if len(self._positions) != size:
             self._positions, self._velocities = genes, (self._anywhere(population, size) - genes) / 2
-        ranking, bounds, targets = (
-            keys.argsort(kind="stable"),
-            bounds_of(population),
-            np.empty((size + self.n_probes, length)),
-        )
+            self._trail = genes[[population.best_row()] * _TRAIL_LENGTH]
+        ranking, bounds = keys.argsort(kind="stable"), bounds_of(population)
         leaders = ranking[:1] if self.topology == "global" else _ring_leaders(keys)
         weights = float(self.inertia), float(self.cognitive), float(self.social)
+        targets = np.empty((size + self.n_probes, length))
         _fly(genes, leaders, self._positions, self._velocities, weights, rng.random((2, size, length)), bounds, targets)
-        _probe(
-            genes,
-            ranking,
-            rng.random((self.n_probes, 4)),
-            rng.standard_normal(self.n_probes),
-            bounds,
-            np.zeros(length),
-            targets[size:],
-        )
+        draws, normals = rng.random((self.n_probes, 5)), rng.standard_normal(self.n_probes)
+        _probe(genes, ranking, self._trail, draws, normals, bounds, np.zeros(length), targets[size:])
+        self._trail, self._age = self._trail.copy(), self._age + 1
+        self._trail[: (self._age & -self._age).bit_length()] = genes[ranking[0]]
         parents = np.arange(len(targets))
         parents[size:] = ranking[0]
         return self.offspring(population, targets, parents)
@@ -152,9 +149,10 @@ def _fly(
 
 @kernel
 def _probe(
-    bests: Array, ranking: Array, draws: Array, normals: Array, bounds: Array, inward: Array, probes: Array
-) -> None:
-    """Fill in points about the best: half differ in one gene, and half lie along the lines that the swarm suggests."""
+    bests: Array, ranking: Array, trail: Array, draws: Array, normals: Array, bounds: Array,
+    inward: Array, probes: Array,
+) -> None:  # fmt: skip
+    """Fill in points about the best, which step in turn towards the swarm, in one gene, and onward from the trail."""
     (size, length), best = bests.shape, bests[ranking[0]]
     # Rugged slopes average out in the centre of the better particles. Steps reach as far again beyond it.
     n_better = max(2, 2 * size // 5)
@@ -162,18 +160,19 @@ def _probe(
         for j in range(length):
             inward[j] += (bests[ranking[rank], j] - best[j]) * (2 / n_better)
     for k in range(len(probes)):
-        if k < len(probes) // 2:
+        plus, minus, former = int(draws[k, 0] * size), int(draws[k, 1] * size), int(draws[k, 2] * _TRAIL_LENGTH)
+        if k % 3 == 1:
             for j in range(length):
                 probes[k, j] = best[j]
             j = int(draws[k, 0] * length)
             limit = _TOP_SPEED * bounds[1, j] - _TOP_SPEED * bounds[0, j]
             probes[k, j] += normals[k] * _SHORTEST_STRIDE ** draws[k, 1] * limit
         else:
-            plus, minus = int(draws[k, 0] * size), int(draws[k, 1] * size)
             for j in range(length):
-                probes[k, j] = (
-                    best[j] + draws[k, 2] * inward[j] + 0.5 * draws[k, 3] * (bests[plus, j] - bests[minus, j])
-                )
+                # Zigzags cancel over many generations, so the way that the best has come runs along a valley.
+                ahead = inward[j] if k % 3 == 0 else best[j] - trail[former, j]
+                aside = 0.5 * (bests[plus, j] - bests[minus, j])
+                probes[k, j] = best[j] + draws[k, 3] * ahead + draws[k, 4] * aside
         for j in range(length):
             probes[k, j] = within(probes[k, j], best[j], bounds[0, j], bounds[1, j])
 

@@ -45,6 +45,19 @@ def test_a_probe_is_kept_only_if_it_beats_everyone(n_probes):
         assert search.subpopulation.batch.costs.tolist() == expected
 
 
+def test_every_third_probe_carries_on_the_way_that_the_best_has_come():
+    creator = ek.GAFloatVectorCreator(2, bounds=(-100, 100))
+    vectors = ek.Subpopulation(None, creator, individuals=[[0.0, 0.0]] * 2, population_size=2)
+    search = ek.ParticleSwarm(vectors, inertia=0, n_probes=30, random_seed=0, noisy=False)
+    for _ in range(2):
+        search.tell(np.zeros(len(search.ask())))
+    for one in search.subpopulation.individuals:
+        one.vector = [1.0, 2.0]
+    onward = asked(search)[-30:][2::3] - [1, 2]
+    assert onward[:, 1] == pytest.approx(2 * onward[:, 0])
+    assert ((onward[:, 0] > 0) & (onward[:, 0] < 1)).all()
+
+
 def test_the_defaults_solve_rastrigin():
     rastrigin = ek.BatchEvaluator(lambda x: ((x - 1) ** 2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(axis=1))
     vectors = ek.Subpopulation(rastrigin, ek.GAFloatVectorCreator(10, bounds=(-5, 5)))
