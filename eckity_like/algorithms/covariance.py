@@ -273,4 +273,4 @@ def _scale_axes(values: Array, vectors: Array, stretched: Array, shrunk: Array) 
     for i in range(n):
         for j in range(n):
             stretched[i, j], shrunk[i, j] = vectors[i, j] * values[j], vectors[i, j] / values[j]
-    return values[n - 1] / values[0]  # type: ignore[no-any-return]
+    return values[n - 1] / values[0]
