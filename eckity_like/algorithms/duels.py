@@ -28,6 +28,7 @@ class DuellingAlgorithm(SamplingAlgorithm):
 
     @override
     def sample(self, population: Batch) -> Batch:
+        self._checked(population.genomes)
         size = self.subpopulation.population_size
         if len(population) > size:
             population = population.take(np.sort(population.best_rows(size, self.rng)))
