@@ -29,7 +29,7 @@ class DifferentialEvolution(DuellingAlgorithm):
     Parameters
     ----------
     population : Subpopulation
-        Float vectors with finite bounds. By default there are 10 for each gene, from 20 to 120.
+        Float vectors with finite bounds. By default there are 20 for each gene after the first, from 20 to 120.
     strategy : {"shade", "rand/1/bin", "best/1/bin"}, default="shade"
         SHADE moves each vector towards one of the best, and learns the next two parameters from the trials
         that succeed. The others add one difference to a random vector, or to the best.
@@ -70,7 +70,7 @@ class DifferentialEvolution(DuellingAlgorithm):
 
     @override
     def size_for(self, length: int) -> int:
-        return min(max(20, 10 * length), 120)
+        return min(max(20, 20 * (length - 1)), 120)
 
     @override
     def default_generations(self) -> int:
@@ -144,8 +144,8 @@ def _plan_shade(
     """Choose the donors of current-to-pbest/1, and draw each trial's scale factor and crossover rate."""
     size = len(donors)
     n_top = max(2, int(_TOP_SHARE * size + 0.5))
-    # With few genes the population covers the space well, and some mutants can afford to start from the top.
-    greed = min(0.5, 12 / (length * length))
+    # Mutants can afford to start from the top where the population covers the space well.
+    greed = min(size / 40, 25 / (length * length))
     for row in range(size):
         slot = int(draws[row, 0] * _MEMORY_SIZE)
         # A Cauchy draw that is above zero, by inverting that part of its distribution.
