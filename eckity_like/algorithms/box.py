@@ -35,6 +35,7 @@ class Box:
         with np.errstate(over="ignore"):
             unit = np.minimum(high - low, np.finfo(float).max)
         divisor = np.where(unit > 0, unit, 1.0)
+        self.widest_range = float(divisor.max())
         self._first, self._last = (low - origin) / divisor, np.where(unit > 0, (high - origin) / divisor, 1.0)
         self._table = np.array([self._first, self._last, origin, divisor, low, high])
 

@@ -83,6 +83,8 @@ class CMAES(CentredSearch):
         super().start_search()
         check_integer(self, "restarts", 0, optional=True)
         check_choice(self, "diagonal", True, False, None)
+        # Very wide bounds stand for none, and say nothing of how fine an answer is wanted.
+        self._finest_step = 1e-14 * self.sigma * min(1.0, 1e3 / self._box.widest_range)
         self._restarts, self._z, self._sampled = 0, np.empty(0), np.empty(0)
         self._begin_search(np.full(len(self._mean), float(self.sigma)))
 
@@ -145,7 +147,7 @@ class CMAES(CentredSearch):
 
     def _has_collapsed(self) -> bool:
         least, greatest = self._shape.extremes()
-        return self._shape.axis_ratio > 1e7 or greatest < 1e-14 * self.sigma or least < SMALLEST_STEP
+        return self._shape.axis_ratio > 1e7 or greatest < self._finest_step or least < SMALLEST_STEP
 
     def _is_stuck(self, scored: Batch, order: Array) -> bool:
         """Note a generation's scores, and tell whether they have long been alike or have ceased to improve."""

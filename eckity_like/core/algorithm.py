@@ -271,8 +271,11 @@ class Algorithm(Results, Search):
         return run
 
     def _notice_changed_evaluators(self, run: Run) -> None:
-        """Have a population scored afresh if its evaluator was assigned to, and now scores differently."""
+        """Have a population scored afresh if its constraints have changed, or its evaluator now scores differently."""
         for index, lane in enumerate(run.lanes):
+            if lane.adopt_changed_constraints():
+                lane.forget_scores()
+                run.outdated = True
             if any_reassigned(lane.evaluator, lane.attributes):
                 with self._borrow_globals():
                     if rescore_best(index, lane, self._dispatch(run).score):

@@ -39,6 +39,8 @@ class Batch:
     """
 
     company: Company | None = None
+    # By how much equality constraints may be missed and still rank as met.
+    slack = 0.0
     # Whether `keys` were given by `ranked_by`, and so could not be worked out again.
     has_own_ranking = False
 
@@ -91,8 +93,13 @@ class Batch:
 
     @property
     def violation(self) -> Array | None:
-        """How far each is from feasible, or None if the evaluator reports no constraints."""
-        return np.fmax(self.details["violation"], 0) if "violation" in self.details else None
+        """How far each is from feasible, less any slack, or None if the evaluator reports no constraints."""
+        if "violation" not in self.details:
+            return None
+        violation = self.details["violation"]
+        if self.slack:
+            violation = violation - np.fmin(self.details.get("equality_violation", 0), self.slack)
+        return np.asarray(np.fmax(violation, 0))
 
     @property
     def keys(self) -> Array:
@@ -112,6 +119,14 @@ class Batch:
         batch = self._like(self.genomes, self.objectives, self.evaluated, self.details)
         batch._keys, batch.has_own_ranking = keys, True
         return batch
+
+    def with_slack(self, slack: float) -> "Batch":
+        """Return a view of these individuals that ranks them with so much slack in their equalities."""
+        if slack == self.slack:
+            return self
+        view = self._like(self.genomes, self.objectives, self.evaluated, self.details)
+        view.slack = slack
+        return view
 
     def in_company(self, company: Company) -> "Batch":
         """Return these individuals, to be scored with ``company``. Scores from another company are dropped."""
@@ -301,8 +316,8 @@ class Batch:
         batch = object.__new__(Batch)
         batch.genomes, batch.objectives, batch.evaluated, batch.details = genomes, objectives, evaluated, details
         batch.higher_is_better, batch.fitness_type, batch._keys = self.higher_is_better, self.fitness_type, None
-        if self.company is not None:
-            batch.company = self.company
+        if self.company is not None or self.slack:
+            batch.company, batch.slack = self.company, self.slack
         return batch
 
 

@@ -51,6 +51,8 @@ class Inequality(Component):
             given = "the genome matrix" if self.batch else "one individual; for the matrix, pass batch=True"
             error.add_note(f"Raised by the constraint {name}, which is given {given}.")
             raise
+        if self.batch:
+            refuse_list_of_arrays(result, f"The constraint {name}")
         return constraint_values(result, len(genomes), f"The constraint {name}")
 
 
@@ -103,6 +105,15 @@ def constraint_values(result: Any, count: int, author: str) -> Array:
         # True would count as 1, which is a violation: the reverse of what is usually meant.
         raise TypeError(f"{author} gave True or False. Give a number instead: for a <= b, it is a - b.")
     return values.reshape(count, -1)
+
+
+def refuse_list_of_arrays(result: Any, author: str) -> None:
+    """Refuse what may be rows or columns. With as many of them as individuals, no shape would tell which."""
+    if isinstance(result, (list, tuple)) and len(result) and getattr(result[0], "shape", ()) != ():
+        raise TypeError(
+            f"{author} gave a list of arrays. Join them into a matrix with a row for each individual: "
+            "with numpy.column_stack if each is one objective or constraint, or numpy.array if each is a row."
+        )
 
 
 def excess(values: Array) -> Array:

@@ -13,7 +13,7 @@ from overrides import override
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import as_direction, check_integer, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
-from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess
+from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess, refuse_list_of_arrays
 from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
@@ -219,6 +219,12 @@ def keep_edits(scores: Scores, genomes: Genomes, edited: dict[int, Individual], 
 def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
     """Turn ``count`` fitness values, in any form that hooks may return, into arrays."""
     details: dict[str, Any] = {}
+    if hook == "evaluate_batch":
+        fields = (
+            (result.fitness, result.inequalities, result.equalities) if isinstance(result, Evaluation) else (result,)
+        )
+        for given in fields:
+            refuse_list_of_arrays(given, f"{type(author).__name__}.{hook}()")
     if isinstance(result, (list, tuple)) and Evaluation in set(map(type, result)):
         result = _stack_evaluations(result)
     if isinstance(result, Evaluation):
@@ -235,7 +241,7 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
         got = reprlib.repr(result) if objectives is None else f"shape {objectives.shape}"
         wanted = f"{count} numbers, one per individual"
         if objectives is not None and objectives.shape[1:] == (count,):
-            wanted += ", or as many rows (numpy.column_stack joins objectives)"
+            wanted += ", or as many rows (this looks transposed)"
         raise bad_result(author, hook, wanted, got)
     constraints = {name: details.pop(name) for name in _CONSTRAINTS if name in details} if details else {}
     for name, given in details.items():
@@ -255,6 +261,8 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
         values = constraint_values(given, count, f"As {name}, {type(author).__name__}.{hook}()")
         amount = excess(values if name == "inequalities" else np.abs(values) - EQUALITY_TOLERANCE)
         details["violation"] = np.fmax(details.get("violation", 0), 0) + amount
+        if name == "equalities":
+            details["equality_violation"] = amount
     return Scores(objectives.reshape(count, -1), details)
 
 

@@ -64,6 +64,7 @@ def finite_mean(values: Any) -> float:
 
 
 def _add_figures(row: dict[str, float], batch: Batch) -> dict[str, float]:
+    batch = batch.with_slack(0)
     (_add_fitness if batch.objectives.shape[1] == 1 else _add_objectives)(row, batch)
     if "violation" in batch.details:
         row["feasible_share"] = 1 - np.count_nonzero(batch.details["violation"] > 0) / len(batch)

@@ -2,7 +2,8 @@
 
 import math
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,11 +14,13 @@ from eckity_like.core.cache import FitnessCache
 from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.checks import as_direction, refuse
 from eckity_like.core.component import Component, public_attributes, runs_user_code
+from eckity_like.core.constraints import Equality, Inequality, as_constraints
 from eckity_like.core.evaluator import Scores
 from eckity_like.core.fitness import same_direction
 from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import N_REPEATS, Verdict, rows_to_repeat
 from eckity_like.core.pareto import front_numbers
+from eckity_like.core.slack import Slack
 from eckity_like.core.subpopulation import Subpopulation
 
 # Which lane each subpopulation was last started in: several algorithms may be given the same one.
@@ -44,6 +47,8 @@ class Lane:
         The rows of ``pending`` that the evaluation limit tore from the rest of their chunk.
     climb : Climb or None
         The generation's local search. While it lasts, ``pending`` holds its neighbours.
+    slack : Slack
+        How far its equality constraints are eased.
     """
 
     subpopulation: Subpopulation
@@ -57,10 +62,12 @@ class Lane:
     starts: Array | None = None
     torn: Array | None = None
     climb: Climb | None = None
+    slack: Slack = field(default_factory=Slack)
 
     def __post_init__(self) -> None:
         self.evaluator = evaluator = self.subpopulation.evaluator
         self.attributes = public_attributes(evaluator)
+        self._constraints = self._constraint_settings()
         self._ticket = _tickets[self.subpopulation] = uuid.uuid4()
         company = self.subpopulation.batch.company
         # Whether scores are earned against opponents, and so compare only within one batch.
@@ -114,6 +121,21 @@ class Lane:
             return "higher_is_better"
         return None if self.subpopulation.evaluator is self.evaluator else "evaluator"
 
+    def adopt_changed_constraints(self) -> bool:
+        """Take up any change to the subpopulation's constraints, and tell whether there was one."""
+        if self.subpopulation.constraints is None and not self._constraints:
+            return False
+        before, self._constraints = self._constraints, self._constraint_settings()
+        if list(map(id, before)) == list(map(id, self._constraints)):
+            return False
+        self.subpopulation.active_constraints = as_constraints(self.subpopulation, self.subpopulation.constraints)
+        return True
+
+    def _constraint_settings(self) -> list[Any]:
+        given = self.subpopulation.constraints
+        parts = [] if given is None else given if isinstance(given, (list, tuple)) else [given]
+        return [*parts, *(value for part in parts if isinstance(part, Inequality) for value in vars(part).values())]
+
     def forget_scores(self) -> None:
         """Drop every score, as the evaluator has become another."""
         population = self.subpopulation.batch
@@ -123,6 +145,7 @@ class Lane:
         blank.company = population.company
         self.cache = self.cache and FitnessCache(self.cache.capacity)
         self.pending = self.repeats = self.climb = None
+        self.slack = Slack()
 
     def open(self, batch: Batch | None, population: Batch, bred: bool) -> None:
         """Take ``batch`` as the generation to be scored, after the current ``population``. With None, it rests."""
@@ -160,9 +183,13 @@ class Lane:
             scored = np.flatnonzero(~np.isnan(scores.objectives).any(axis=1))
             violation = np.fmax(details.get("violation", np.zeros(len(rows))), 0)
             genomes = batch.as_scored().genomes.take(rows[scored])
-            for constraint in constraints if len(scored) else ():
-                violation[scored] += constraint.violation(genomes)
             details = {**details, "violation": violation}
+            for constraint in constraints if len(scored) else ():
+                amounts = np.zeros(len(rows))
+                amounts[scored] = constraint.violation(genomes)
+                violation += amounts
+                if isinstance(constraint, Equality):
+                    details["equality_violation"] = np.fmax(details.get("equality_violation", 0), 0) + amounts
         batch.record(rows, scores.objectives, details)
 
     def _check_objectives(self, objectives: Array, source: str) -> None:
@@ -176,6 +203,7 @@ class Lane:
             raise ValueError(f"{source} {count} values, but higher_is_better has {len(direction)}. Give one for each.")
 
     def _begin_round(self, batch: Batch, population: Batch, bred: bool) -> None:
+        batch = batch.with_slack(population.slack)
         batch.widen(population.objectives.shape[1])
         if self.verdict.noisy and (bred or self.needs_everyone):
             batch.forget(slice(None))

@@ -105,6 +105,12 @@ class Run:
         self.round = 0 if is_new else self.round + self.bred
         if is_new:
             self._record_generation(batches, search)
+            for lane, batch in zip(self.lanes, batches, strict=True):
+                # A front is read off the population, which must therefore stay feasible.
+                if "equality_violation" in batch.details and not lane.several_objectives:
+                    result_is_safe = self.best is not None and not (self.best.standing(0)[1] or self._best_expires())
+                    lane.slack.update(batch, result_is_safe)
+                    lane.subpopulation.batch = batch.with_slack(lane.slack.amount)
         return is_new
 
     def cut_short(self, search: Search) -> "Run | None":
@@ -121,7 +127,7 @@ class Run:
         if self.best is None or not self._best_expires():
             cut._observe(scored)
             if self.lanes[0].several_objectives:
-                cut.best = scored[0].concatenate(*scored[1:], *([] if self.best is None else [self.best]))
+                cut.best = _joined_front(self.best, scored[0].concatenate(*scored[1:]))
                 self.lanes[0].sharpen(cut.best)
         if self.generation < 0:
             for lane, batch in zip(self.lanes, pending, strict=True):
@@ -148,7 +154,7 @@ class Run:
             if batch.higher_is_better != batches[0].higher_is_better or not len(batch):
                 continue
             if batch.details:
-                self.lanes[index].sharpen(batch)
+                self.lanes[index].sharpen(batch := batch.with_slack(0))
             row = batch.keys.argmin()
             standing = batch.as_scored().standing(row)
             if self.best is None or beats(*standing, *(self.best_standing or self.best.as_scored().standing(0))):
@@ -170,3 +176,12 @@ class Run:
             row["best_of_run"] = self.best.objectives.item(self.best.best_row() if len(self.best) > 1 else 0)
         self.history.append(row, batches, search.history_figures(batches))
         self.recorded, self.reported = Tally(tally.evaluations, tally.failures), False
+
+
+def _joined_front(population: Batch | None, newcomers: Batch) -> Batch:
+    """Let newcomers replace those whom they dominate. The others stay, as the algorithm chose their spread."""
+    if population is None:
+        return newcomers
+    everyone = population.concatenate(newcomers)
+    rows = everyone.front_rows()
+    return everyone.take(rows[np.lexsort((everyone.keys[rows], rows >= len(population)))[: len(population)]])

@@ -87,7 +87,7 @@ class BestAverageWorstStatistics(Statistics):
         return f"subpopulation #{index}\n"
 
     def _values(self, subpopulation: Subpopulation) -> list[Any]:
-        batch = subpopulation.batch
+        batch = subpopulation.batch.with_slack(0)
         best, worst = batch.scores(np.array([batch.best_row(), batch.keys.argmax()]))
         return [best, worst, subpopulation.get_average_fitness()]
 

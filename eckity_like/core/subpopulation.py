@@ -167,11 +167,11 @@ class Subpopulation(Parameterised):
 
     def get_best_individual(self) -> Any:
         """Return the best of the current individuals: with several objectives, the compromise point."""
-        return self._lender().one(self.batch.best_row())
+        return self._lender().one(self.batch.with_slack(0).best_row())
 
     def get_worst_individual(self) -> Any:
         """Return the worst of the current individuals."""
-        return self._lender().one(int(self.batch.keys.argmax()))
+        return self._lender().one(int(self.batch.with_slack(0).keys.argmax()))
 
     def get_average_fitness(self) -> Any:
         """Return the mean of the finite pure fitness values, or NaN if there is none; one per objective."""

@@ -127,6 +127,11 @@ def test_a_generation_cut_short_counts_toward_the_front(limit):
     assert front(algorithm).tolist() == sorted(moocore.filter_dominated(np.array(seen)).tolist())
 
 
+def test_a_generation_cut_short_does_not_swell_the_front():
+    algorithm = run(floats(length=1, population_size=20), None, max_evaluations=610)
+    assert 18 <= len(algorithm.pareto_front_) <= 20
+
+
 def test_tell_takes_a_row_of_objectives_each():
     algorithm = ek.NSGA2Evolution(
         ek.Subpopulation(None, ek.GAFloatVectorCreator(2, bounds=(-5, 5))), max_generation=5, random_seed=0

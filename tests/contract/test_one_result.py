@@ -75,6 +75,12 @@ def floats(evaluator, size=20):
     return ek.Subpopulation(evaluator, ek.GAFloatVectorCreator(4, bounds=(-2, 2)), population_size=size)
 
 
+def on_a_circle():
+    subpopulation = floats(lambda individual: sum(individual.vector))
+    subpopulation.constraints = ek.Equality(lambda x: (x * x).sum(axis=1) - 2, batch=True)
+    return subpopulation
+
+
 def bits():
     ones = ek.BatchEvaluator(lambda x: x.sum(axis=1), higher_is_better=True)
     return ek.Subpopulation(ones, ek.GABitStringVectorCreator(12), population_size=20)
@@ -141,6 +147,7 @@ def rivals():
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
+    "equality": (on_a_circle, {}),
     "floats": (lambda: floats(lambda individual: sum(x * x for x in individual.vector)), {}),
     "noisy": (lambda: floats(NoisySphere()), {"repeats": 2}),
     "seldom noisy": (lambda: floats(seldom_noisy), {}),
@@ -160,7 +167,7 @@ PROBLEMS = {
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
-SPECIAL = ("tuned trees", "two objectives", "team-mates", "rivals")
+SPECIAL = ("equality", "tuned trees", "two objectives", "team-mates", "rivals")
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
@@ -176,7 +183,7 @@ ALGORITHMS = {
     "natural es": (ek.NaturalES, ["noisy batch"]),
     "evolution strategy": (partial(ek.EvolutionStrategy, n_offspring=20, plus=True), ["noisy"]),
     "evolutionary programming": (ek.EvolutionaryProgramming, ["floats"]),
-    "differential evolution": (ek.DifferentialEvolution, ["floats"]),
+    "differential evolution": (ek.DifferentialEvolution, ["equality"]),
     "particle swarm": (ek.ParticleSwarm, ["noisy"]),
     "bee colony": (partial(ek.ArtificialBeeColony, limit=3), ["floats"]),
     "ant colony": (ek.AntColony, ["failing tours"]),

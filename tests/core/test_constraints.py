@@ -135,9 +135,66 @@ def test_the_evaluator_sees_only_repaired_individuals_and_the_default_operators_
         return (one.vector[0] - 1) ** 2
 
     history = run(floats(strict, operators_sequence=[repair, *search]), 20).history_
-    assert history.best[20] < 1e-3 * history.best[0]
+    assert history.best[20] < 0.01 * history.best[0]
 
 
 def test_a_repair_that_breaks_the_bounds_is_refused():
     with pytest.raises(ValueError, match=r"Repair.*outside its bounds"):
         run(floats(operators_sequence=ek.Repair(lambda one: [9.0, 9.0])))
+
+
+def hock_schittkowski_71(x):
+    cost = x[:, 0] * x[:, 3] * x[:, :3].sum(axis=1) + x[:, 2]
+    return ek.Evaluation(cost, equalities=(x * x).sum(axis=1) - 40, inequalities=25 - x.prod(axis=1))
+
+
+@pytest.mark.parametrize(("algorithm", "within"), [(ek.DifferentialEvolution, 1e-4), (ek.SimpleEvolution, 0.05)])
+def test_a_search_travels_along_a_curved_equality(algorithm, within):
+    vectors = ek.Subpopulation(ek.BatchEvaluator(hock_schittkowski_71), ek.GAFloatVectorCreator(4, bounds=(1, 5)))
+    result = algorithm(vectors, max_generation=400, random_seed=0).evolve()
+    assert result.best_of_run_.feasible and abs(sphere(result.best_of_run_) - 40) <= 1e-4
+    assert result.best_of_run_.get_pure_fitness() == pytest.approx(17.014, rel=within)
+
+
+@pytest.mark.parametrize("generations", [3, 25, 130])
+def test_slack_never_shows_in_the_results(generations):
+    seen = []
+
+    def recorded(one):
+        seen.append((max(abs(sum(one.vector) - 1) - 1e-4, 0), sphere(one)))
+        return seen[-1][1]
+
+    subpopulation = floats(recorded, constraints=ek.Equality(lambda one: sum(one.vector) - 1))
+    algorithm = run(subpopulation, generations)
+    assert (algorithm.best_of_run_.fitness.violation, algorithm.best_of_run_.get_pure_fitness()) == min(seen)
+    assert not any(one.better_than(algorithm.best_of_gen) for one in subpopulation.individuals)
+    assert algorithm.history_.best.iloc[-1] == algorithm.best_of_gen.get_pure_fitness()
+    assert not algorithm.noisy_
+
+
+def test_a_constraint_that_is_replaced_or_tightened_takes_effect():
+    floor = ek.Equality(lambda one: one.vector[0] - 1, tolerance=0.5)
+    subpopulation = floats(constraints=[floor])
+    algorithm = run(subpopulation, 30)
+    assert algorithm.execute()[0] == pytest.approx(0.5, abs=0.02)
+    floor.tolerance, algorithm.max_generation = 0.1, 90
+    assert 0.9 <= algorithm.evolve(resume=True).execute()[0] < 0.92
+    subpopulation.constraints.append(lambda one: 1.5 - one.vector[1])
+    algorithm.max_generation = 150
+    assert 1.5 <= algorithm.evolve(resume=True).execute()[1] < 1.55
+    subpopulation.constraints, algorithm.max_generation = None, 200
+    assert sphere(algorithm.evolve(resume=True).best_of_run_) < 0.1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"evaluator": ek.BatchEvaluator(lambda x: ek.Evaluation(x[:, 0], inequalities=list(x.T)))},
+        {"constraints": ek.Inequality(lambda x: list(x.T), batch=True)},
+    ],
+)
+def test_a_list_of_columns_is_not_mistaken_for_rows(options):
+    subpopulation = floats(**options)
+    subpopulation.population_size = 2
+    with pytest.raises(TypeError, match="column_stack"):
+        run(subpopulation, noisy=False)

@@ -17,6 +17,7 @@ from eckity_like.core.noise import Verdict
 from eckity_like.core.options import RunOptions
 from eckity_like.core.parameters import Parameterised
 from eckity_like.core.run import Run
+from eckity_like.core.slack import Slack
 
 _PLAIN = (
     "seed",
@@ -55,6 +56,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
     lanes = [
         {
             "verdict": asdict(lane.verdict),
+            "slack": asdict(lane.slack),
             "population": _from_batch(lane.subpopulation.batch),
             "pending": _from_batch(lane.pending),
             "repeats": _from_batch(lane.repeats),
@@ -94,7 +96,7 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
     readers = [partial(_to_batch, like=like, firsts=firsts) for like in firsts]
     run.best = readers[run.best_index](state["best"])
     for lane, saved, read in zip(run.lanes, state["lanes"], readers, strict=True):
-        lane.verdict = Verdict(**saved["verdict"])
+        lane.verdict, lane.slack = Verdict(**saved["verdict"]), Slack(**saved.get("slack", {}))
         lane.subpopulation.batch = read(saved["population"]) or lane.subpopulation.batch
         lane.pending, lane.repeats = read(saved["pending"]), read(saved["repeats"])
         vars(lane).update({name: saved[name] for name in _LANE_ARRAYS})
@@ -144,6 +146,7 @@ def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
         "genomes": batch.genomes.to_arrays(),
         **{n: getattr(batch, n) for n in ("objectives", "evaluated", "details")},
         "ranking": batch.keys if batch.has_own_ranking else None,
+        "slack": batch.slack,
         "company": batch.company
         and {
             **vars(batch.company),
@@ -157,6 +160,7 @@ def _to_batch(saved: dict[str, Any] | None, like: Batch, firsts: Sequence[Batch]
         return None
     batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)
     batch.objectives, batch.evaluated, batch.details = saved["objectives"], saved["evaluated"], saved["details"]
+    batch.slack = saved.get("slack", 0.0)
     if company := saved.get("company"):
         pairs = zip(company["others"], firsts, strict=True)
         others = tuple(arrays and first.genomes.from_arrays(arrays) for arrays, first in pairs)
