@@ -1,7 +1,7 @@
 """Regression fitness that tunes each tree's constants before it scores the tree."""
 
 import threading
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from overrides import override
@@ -18,6 +18,11 @@ from eckity_like.programs.primitives import PRIMITIVES, f_abs, f_plain_log
 from eckity_like.programs.tuning import ConstantTuner
 
 _building = threading.Lock()
+
+
+def _are_formula_trees(genomes: Genomes) -> TypeGuard[TreeGenomes]:
+    # A grammar's derivations are stored as trees too, but their nodes are not the program's.
+    return type(genomes) is TreeGenomes
 
 
 class TunedRegressionEvaluator(RegressionEvaluator):
@@ -56,7 +61,7 @@ class TunedRegressionEvaluator(RegressionEvaluator):
 
     @override
     def score_genomes(self, genomes: Genomes, around: Around | None = None) -> Scores:
-        if not isinstance(genomes, TreeGenomes):
+        if not _are_formula_trees(genomes):
             raise ValueError(
                 f"{type(self).__name__} tunes the constants of single trees, not of a {type(genomes[0]).__name__}. "
                 "Use RegressionEvaluator."
@@ -72,7 +77,7 @@ class TunedRegressionEvaluator(RegressionEvaluator):
     @override
     def score_exactly(self, genomes: Genomes) -> Scores:
         scores = super().score_exactly(genomes)
-        if isinstance(genomes, TreeGenomes) and not genomes.calls_user_code:
+        if _are_formula_trees(genomes) and not genomes.calls_user_code:
             scores.details["has_pole"] = self._tune(genomes, 0)[2]
         return scores
 
@@ -151,7 +156,7 @@ class PowerLawEvaluator(TunedRegressionEvaluator):
         return (float(np.copysign(np.exp(min(level, 700)), signs.sum())), *whole)
 
     def _score(self, genomes: Genomes, steps: int) -> Scores:
-        if not isinstance(genomes, TreeGenomes) or genomes.calls_user_code:
+        if not _are_formula_trees(genomes) or genomes.calls_user_code:
             raise ValueError("PowerLawEvaluator needs trees of built-in primitives.")
         # The logarithm goes on as two more nodes, and comes off again once the constants are tuned.
         wrapper = write_nodes(genomes.tree_rules.primitives, ((f_abs, 1), (f_plain_log, 1)))

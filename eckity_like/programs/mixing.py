@@ -22,11 +22,10 @@ LEAST_SPREAD = 1e-4
 
 def fit_sums(outputs: Array, y: Array, weights: Array) -> Array:
     """Return each program's least-squares slopes and intercept. The weights sum to one."""
-    features, recipes, means = _whitened(outputs, weights)
-    y_mean = np.einsum("j,j", y, weights)
-    slopes = np.empty(means.shape)
-    _project(features, y - y_mean, weights, slopes)
-    return _in_outputs(slopes[:, :, None], y_mean, recipes, means)[:, :, 0]
+    y_mean, roots = np.einsum("j,j", y, weights), np.sqrt(weights)
+    recipes, means, slopes = _blanks(outputs, 1)
+    _fit_features(outputs, outputs.view(np.int64), (y - y_mean) * roots, roots, recipes, means, slopes)
+    return _in_outputs(slopes, y_mean, recipes, means)[:, :, 0]
 
 
 def fit_discriminants(outputs: Array, y: Array, weights: Array, priors: Array) -> Array:
@@ -34,9 +33,9 @@ def fit_discriminants(outputs: Array, y: Array, weights: Array, priors: Array) -
 
     The pooled covariance is shrunk a little towards the total one, so the outputs' scales do not matter.
     """
-    features, recipes, means = _whitened(outputs, weights)
-    centres = np.zeros((*means.shape, len(priors)))
-    _add_by_class(features, y, weights / priors[y], centres)
+    roots = np.sqrt(weights)
+    recipes, means, centres = _blanks(outputs, len(priors))
+    _class_centres(outputs, outputs.view(np.int64), y, roots / priors[y], roots, recipes, means, centres)
     between = np.einsum("pic,pjc->pij", centres * priors, centres)
     slopes = np.linalg.solve(np.eye(means.shape[1]) - (1 - LEAST_SPREAD) * between, centres)
     return _in_outputs(slopes, np.log(priors) - (slopes * centres).sum(axis=1) / 2, recipes, means)
@@ -45,113 +44,148 @@ def fit_discriminants(outputs: Array, y: Array, weights: Array, priors: Array) -
 def apply_models(outputs: Array, models: Array) -> Array:
     """Return the axes (program, model's column, sample). Slopes that only padding would meet may be absent or spare."""
     results = np.empty((len(outputs), models.shape[2], outputs.shape[2]))
-    _mix(np.ascontiguousarray(outputs), np.array(models, float, order="C"), results)
+    _mix(np.require(outputs, float, ["C", "W"]), np.array(models, float, order="C"), results)
     return results
 
 
-def _whitened(outputs: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Return uncorrelated features of variance 1 or 0, the mix of centred outputs that each is, and the means."""
+def _blanks(outputs: Array, n_columns: int) -> tuple[Array, Array, Array]:
     count, width, _ = outputs.shape
-    features, recipes, means = outputs.copy(), np.zeros((count, width, width)), np.zeros((count, width))
-    sizes = np.maximum(outputs.max(axis=2), -outputs.min(axis=2))
-    undefined = ~np.isfinite(sizes).all(axis=1)
-    features[undefined], means[undefined] = 0, np.nan
-    # Dividing by a power of two is exact, and leaves squares that neither overflow nor vanish.
-    factors = np.ldexp(1.0, -np.frexp(sizes)[1])
-    _whiten(features, weights, np.where((sizes > 1e-290) & ~undefined[:, None], factors, 0), recipes, means)
-    return features, recipes, means
+    return np.zeros((count, width, width)), np.zeros((count, width)), np.zeros((count, width, n_columns))
 
 
 def _in_outputs(slopes: Array, intercepts: Any, recipes: Array, means: Array) -> Array:
     """Turn models of the whitened features into models of the outputs."""
-    slopes = (recipes[:, :, :, None] * slopes[:, :, None]).sum(axis=1) + 0 * means[:, :, None]
-    return np.concatenate([slopes, (intercepts - (slopes * means[:, :, None]).sum(axis=1))[:, None]], axis=1)
+    models = np.zeros((len(slopes), slopes.shape[1] + 1, slopes.shape[2]))
+    models[:, -1] = intercepts
+    _unwhiten(slopes, recipes, means, models)
+    return models
 
 
 @partial(helper, fastmath={"reassoc", "contract"})
-def _dot(first: Any, second: Any, weights: Any) -> float:
+def _dot(first: Any, second: Any) -> float:
     total = 0.0
-    for row in range(len(weights)):
-        total += first[row] * second[row] * weights[row]
+    for row in range(len(first)):
+        total += first[row] * second[row]
+    return total
+
+
+@partial(helper, fastmath={"reassoc", "contract"})
+def _subtract_and_dot(target: Any, factor: float, source: Any, other: Any) -> float:
+    total = 0.0
+    for row in range(len(target)):
+        target[row] = rest = target[row] - factor * source[row]
+        total += rest * other[row]
     return total
 
 
 @helper
-def _add_multiple(target: Any, factor: float, source: Any) -> None:
-    for row in range(len(target)):
-        target[row] += factor * source[row]
+def _remove_features(target: Any, features: Any, count: int, shares: Any) -> None:
+    """Take the first ``count`` features out of ``target``, each from what the earlier ones leave."""
+    shares[0] = _dot(target, features[0])
+    for feature in range(count):
+        shares[feature + 1] = _subtract_and_dot(
+            target, shares[feature], features[feature], features[min(feature + 1, count - 1)]
+        )
 
 
 @helper
-def _rescale(target: Any, factor: float, shift: float) -> None:
-    for row in range(len(target)):
-        target[row] = target[row] * factor + shift
+def _whiten(outputs: Any, bits: Any, roots: Any, features: Any, recipes: Any, means: Any) -> int:
+    """Make orthonormal ``features`` of one program's outputs, by modified Gram-Schmidt, and return their number.
 
-
-@partial(helper, fastmath={"reassoc", "contract"})
-def _mean(values: Any, weights: Any) -> float:
-    total = 0.0
-    for row in range(len(weights)):
-        total += values[row] * weights[row]
-    return total
-
-
-@kernel
-def _whiten(features: Any, weights: Any, factors: Any, recipes: Any, means: Any) -> None:
-    """Run modified Gram-Schmidt in place. An output that adds nothing to the earlier ones becomes zero."""
-    noise = np.empty(features.shape[1])
-    for program in range(len(features)):
-        for output in range(features.shape[1]):
-            feature, recipe, factor = features[program, output], recipes[program, output], factors[program, output]
-            _rescale(feature, factor, 0.0)
-            noise[output] = 0
-            if factor == 0:
-                continue
-            mean = _mean(feature, weights)
-            _rescale(feature, 1.0, -mean)
-            means[program, output], recipe[output] = mean / factor, factor
-            spread = np.sqrt(_dot(feature, feature, weights))
-            noise[output] = (LEAST_VARIATION * abs(mean) + _LEAST_NOVELTY * spread) / factor
-            for earlier in range(output):
-                if recipes[program, earlier, earlier]:
-                    share = _dot(feature, features[program, earlier], weights)
-                    _add_multiple(feature, -share, features[program, earlier])
-                    _add_multiple(recipe, -share, recipes[program, earlier])
-            spread, least = np.sqrt(_dot(feature, feature, weights)), 0.0
-            for earlier in range(output + 1):
-                least += abs(recipe[earlier]) * noise[earlier]
-            factor = 1 / spread if spread > least else 0.0
-            _rescale(feature, factor, 0.0)
-            _rescale(recipe, factor, 0.0)
-
-
-@kernel
-def _project(features: Any, target: Any, weights: Any, slopes: Any) -> None:
-    # Fitting each feature to what the earlier ones leave makes up for their not being exactly uncorrelated.
-    rest = np.empty(len(target))
-    for program in range(len(features)):
-        for row in range(len(target)):
-            rest[row] = target[row]
-        for output in range(features.shape[1]):
-            slopes[program, output] = _dot(features[program, output], rest, weights)
-            _add_multiple(rest, -slopes[program, output], features[program, output])
+    Each sample is multiplied by the root of its weight. The first feature is the constant, and feature ``f + 1``
+    is the mix ``recipes[f]`` of the centred outputs. An output that adds nothing gives none. An undefined one
+    gets a mean of NaN.
+    """
+    count, shares, noise = 1, np.empty(len(outputs) + 2), np.empty(len(outputs))
+    for row in range(len(roots)):
+        features[0, row] = roots[row]
+    for output in range(len(outputs)):
+        exponent, noise[output] = np.int32(0), 0.0
+        for row in range(len(roots)):
+            exponent = max(exponent, np.int32(bits[output, row] >> 52 & 2047))
+        if exponent == 2047:
+            means[output] = np.nan
+            return 1
+        if exponent < 64:  # zero, or too small for a slope to make up for
+            continue
+        # Scaling by a power of two is exact, and leaves squares that neither overflow nor vanish.
+        feature, recipe, factor = features[count], recipes[count - 1], 2.0 ** (1023.0 - min(int(exponent), 2045))
+        for row in range(len(roots)):
+            feature[row] = outputs[output, row] * factor * roots[row]
+        _remove_features(feature, features, count, shares)
+        variance = novelty = _dot(feature, feature)
+        recipe[output] = factor
+        for earlier in range(1, count):
+            variance += shares[earlier] * shares[earlier]
+            for part in range(output):
+                recipe[part] -= shares[earlier] * recipes[earlier - 1, part]
+        means[output], least = shares[0] / factor, 0.0
+        noise[output] = (LEAST_VARIATION * abs(shares[0]) + _LEAST_NOVELTY * np.sqrt(variance)) / factor
+        for part in range(output + 1):
+            least += abs(recipe[part]) * noise[part]
+        factor = 1 / np.sqrt(novelty) if np.sqrt(novelty) > least else 0.0
+        for part in range(output + 1):
+            recipe[part] *= factor
+        if factor:
+            count += 1
+            for row in range(len(roots)):
+                feature[row] *= factor
+    return count
 
 
 @kernel
-def _add_by_class(features: Any, y: Any, weights: Any, sums: Any) -> None:
-    for program in range(len(features)):
+def _fit_features(outputs: Any, bits: Any, target: Any, roots: Any, recipes: Any, means: Any, slopes: Any) -> None:
+    features, shares = np.empty((outputs.shape[1] + 2, len(roots))), np.empty(outputs.shape[1] + 2)
+    for program in range(len(outputs)):
+        count = _whiten(outputs[program], bits[program], roots, features, recipes[program], means[program])
+        for row in range(len(roots)):
+            features[count, row] = target[row]
+        _remove_features(features[count], features, count, shares)
+        for feature in range(1, count):
+            slopes[program, feature - 1, 0] = shares[feature]
+
+
+@kernel
+def _class_centres(
+    outputs: Any, bits: Any, y: Any, shares: Any, roots: Any, recipes: Any, means: Any, centres: Any
+) -> None:
+    features = np.empty((outputs.shape[1] + 1, len(roots)))
+    for program in range(len(outputs)):
+        count = _whiten(outputs[program], bits[program], roots, features, recipes[program], means[program])
         for row in range(len(y)):
-            for output in range(features.shape[1]):
-                sums[program, output, np.uint64(y[row])] += features[program, output, row] * weights[row]
+            for feature in range(np.uint64(count - 1)):
+                centres[program, feature, np.uint64(y[row])] += features[feature + np.uint64(1), row] * shares[row]
+
+
+@kernel
+def _unwhiten(slopes: Any, recipes: Any, means: Any, models: Any) -> None:
+    width = means.shape[1]
+    for program in range(len(models)):
+        defined = 0.0
+        for output in range(width):
+            defined += 0 * means[program, output]
+        for output in range(width):
+            for column in range(models.shape[2]):
+                slope = defined
+                for feature in range(width):
+                    slope += recipes[program, feature, output] * slopes[program, feature, column]
+                models[program, output, column] = slope
+                models[program, width, column] -= slope * means[program, output]
 
 
 @kernel
 def _mix(outputs: Any, models: Any, results: Any) -> None:
     for program in range(len(outputs)):
         for column in range(models.shape[2]):
-            result = results[program, column]
+            result, intercept = results[program, column], models[program, models.shape[1] - 1, column]
             for row in range(len(result)):
-                result[row] = 0
-            for output in range(min(outputs.shape[1], models.shape[1] - 1)):
-                _add_multiple(result, models[program, output, column], outputs[program, output])
-            _rescale(result, 1.0, models[program, models.shape[1] - 1, column])
+                result[row] = intercept
+        for output in range(min(outputs.shape[1], models.shape[1] - 1)):
+            source, matters = outputs[program, output], False
+            for column in range(models.shape[2]):
+                matters |= models[program, output, column] != 0
+            # Even with no slope, an undefined output leaves the result undefined.
+            for column in range(models.shape[2] if matters or _dot(source, source) != 0 else 0):
+                result, slope = results[program, column], models[program, output, column]
+                for row in range(len(result)):
+                    result[row] += slope * source[row]

@@ -25,7 +25,7 @@ from eckity_like.genomes.tree.operators import (
 from eckity_like.genomes.tree.storage import TreeGenomes
 from eckity_like.genomes.tree.tree import DEFAULT_MAX_SIZE, Tree, TreeRules
 from eckity_like.programs.creator import ProgramCreator
-from eckity_like.programs.formulas import parse_program
+from eckity_like.programs.primitive_set import PrimitiveSet
 
 
 class TreeCreator(ProgramCreator):
@@ -82,7 +82,7 @@ class TreeCreator(ProgramCreator):
     def parse(self, formula: str) -> Tree:
         """Read a formula into a tree with this creator's functions, terminals and limits."""
         rules = self._ready()
-        return Tree(rules, *parse_program(rules.primitives, formula))
+        return Tree(rules, *rules.parse(formula))
 
     @override
     def create_batch(self, n_individuals: int) -> Any:
@@ -94,16 +94,7 @@ class TreeCreator(ProgramCreator):
 
     @override
     def default_operators(self, genomes: Genomes) -> list[GeneticOperator]:
-        operators: list[GeneticOperator] = [
-            SubtreeCrossover(0.8),
-            SubtreeMutation(0.15),
-            PointMutation(0.15),
-            HoistMutation(0.05),
-        ]
-        # Integer constants are often indices or sizes, which must stay in their range.
-        if self.erc_range is not None and not self._ready().primitives.integer_constants:
-            operators.append(ERCMutation(0.2, sigma=(self.erc_range[1] - self.erc_range[0]) / 10))
-        return operators
+        return usual_operators(self._ready().primitives)
 
     @override
     def as_seed(self, seed: Any) -> Individual:
@@ -111,6 +102,8 @@ class TreeCreator(ProgramCreator):
             raise ValueError(f"it must be a Tree or a formula, not {reprlib.repr(seed)}")
         if isinstance(seed, str):
             return self.parse(seed)
+        if type(seed._rules) is not TreeRules:  # a grammar's derivation
+            return self.parse(seed.formula(scaled=False))
         tree, rules = seed.clone(), self._ready()
         if not seed._rules.primitives.matches(rules.primitives):
             vars(tree).update(vars(self.parse(seed.formula(scaled=False))))
@@ -165,3 +158,17 @@ class HalfCreator(TreeCreator):
     @override
     def full_depths(self, depths: Array) -> Array:
         return np.where(self.rng.random(len(depths)) < 0.5, depths, self.init_depth[0])
+
+
+def usual_operators(primitives: PrimitiveSet) -> list[GeneticOperator]:
+    """Return the default operators for trees of these symbols."""
+    operators: list[GeneticOperator] = [
+        SubtreeCrossover(0.8),
+        SubtreeMutation(0.15),
+        PointMutation(0.15),
+        HoistMutation(0.05),
+    ]
+    # Integer constants are often indices or sizes, which must stay in their range.
+    if primitives.erc_range is not None and not primitives.integer_constants:
+        operators.append(ERCMutation(0.2, sigma=(primitives.erc_range[1] - primitives.erc_range[0]) / 10))
+    return operators

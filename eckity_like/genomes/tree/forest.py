@@ -56,7 +56,7 @@ class Forest:
         runs[0, :, 0], runs[1, :, 0] = self.firsts, np.where(cut, self.starts(nodes), self.ends)
         runs[0, :, 1], runs[1, :, 1] = starts * cut, ends * cut
         runs[0, :, 2], runs[1, :, 2] = np.where(cut, nodes + 1, self.ends), self.ends
-        return self.genomes.assemble(runs[0], runs[1], more)
+        return self.genomes.admit(self.genomes.assemble(runs[0], runs[1], more))
 
     def regrow(self, nodes: Array, full_depth: int, most_depth: int, most_nodes: Array) -> TreeGenomes:
         """Replace the subtree at each node by a random one, where one of its type fits ``most_nodes``."""

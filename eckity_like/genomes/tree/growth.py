@@ -11,7 +11,7 @@ from eckity_like.programs.machine import ARITY, RETURNS, TAKES
 from eckity_like.programs.primitive_set import PrimitiveSet
 from eckity_like.programs.symbols import is_number, type_name
 
-_IMPOSSIBLE = 1 << 40
+IMPOSSIBLE = 1 << 40
 # The columns of the table of types: its stretches of `choices`, and the size of its smallest tree.
 _LEAVES, _FUNCTIONS, _END, _SMALLEST = range(4)
 # The columns of an order for one tree.
@@ -27,25 +27,23 @@ class Grower:
         What to make them of.
     max_size : int
         The most nodes in a tree.
+
+    Attributes
+    ----------
+    needs, least : ndarray
+        The least size and the least depth of a tree with each symbol at its root, and of each type.
     """
 
     def __init__(self, primitives: PrimitiveSet, max_size: int) -> None:
         self.primitives, self.max_size = primitives, max_size
         table, symbols = primitives.table, primitives.symbols
         self.is_active = np.array([symbol.active for symbol in symbols])
-        active = self.is_active.nonzero()[0].tolist()
-        # The size and the depth of the smallest tree with each symbol at its root, and of each type.
-        self._needs = np.full((len(symbols), 2), _IMPOSSIBLE)
-        least = np.full((len(primitives.types), 2), _IMPOSSIBLE)
-        for _ in range(len(least) + 1):
-            for code in active:
-                below = least[table[code, TAKES : TAKES + table[code, ARITY]]]
-                self._needs[code] = min(1 + below[:, 0].sum(), _IMPOSSIBLE), 1 + below[:, 1].max(initial=-1)
-                least[table[code, RETURNS]] = np.minimum(least[table[code, RETURNS]], self._needs[code])
+        self.needs, self.least = _least_sizes(primitives, self.is_active)
+        least = self.least
         choices: list[int] = []
         self._types = np.zeros((len(least), 4), np.int64)
         for number, row in enumerate(self._types):
-            own = [code for code in active if table[code, RETURNS] == number and self._needs[code, 0] < _IMPOSSIBLE]
+            own = ((table[:, RETURNS] == number) & (self.needs[:, 0] < IMPOSSIBLE)).nonzero()[0].tolist()
             leaves = [code for code in own if not table[code, ARITY]]
             # Constants are a quarter of the leaves or more, however many variables there are.
             leaves += [code for code in leaves if primitives.is_constant[code]] * ((len(leaves) - 2) // 3)
@@ -60,14 +58,14 @@ class Grower:
     def check_root(self) -> None:
         """Refuse a set from which no whole tree can be built."""
         smallest, types = self._types[:, _SMALLEST], self.primitives.types
-        if smallest[0] >= _IMPOSSIBLE and types[0] is None:
+        if smallest[0] >= IMPOSSIBLE and types[0] is None:
             raise ValueError("No tree can be built, as there is no terminal. Give a terminal_set or an erc_range.")
-        if smallest[0] >= _IMPOSSIBLE:
+        if smallest[0] >= IMPOSSIBLE:
             used = {types[0]} | {kind for s in self.primitives.symbols if s.active for kind in s.takes}
             lacking = [
                 type_name(kind)
                 for kind, size in zip(types, smallest, strict=True)
-                if size >= _IMPOSSIBLE and kind in used
+                if size >= IMPOSSIBLE and kind in used
             ]
             raise ValueError(
                 f"No tree of root_type {type_name(types[0])} can be built, as nothing ends in a value of type "
@@ -78,12 +76,21 @@ class Grower:
                 f"max_size={self.max_size} is too small: the smallest possible tree has {smallest[0]} nodes."
             )
 
+    def reachable_types(self) -> set[Any]:
+        """Return the types that some node of a whole tree can have."""
+        uses: dict[Any, set[Any]] = {kind: set() for kind in self.primitives.types}
+        for code in self._choices.tolist():
+            uses[self.primitives.symbols[code].returns].update(self.primitives.symbols[code].takes)
+        reachable, new = set(), {self.primitives.root_type}
+        while new:
+            reachable |= new
+            new = set().union(*(uses[kind] for kind in new)) - reachable
+        return reachable
+
     def unusable_functions(self) -> list[str]:
         """Name the functions of the set that the types keep out of every tree."""
-        symbols, reachable = self.primitives.symbols, {self.primitives.root_type}
+        symbols, reachable = self.primitives.symbols, self.reachable_types()
         choices = [symbols[code] for code in self._choices]
-        for _ in self.primitives.types:
-            reachable |= {kind for symbol in choices if symbol.returns in reachable for kind in symbol.takes}
         usable = {symbol.name for symbol in choices if symbol.returns in reachable}
         return sorted({symbol.name for symbol in symbols if symbol.active and symbol.kind == "function"} - usable)
 
@@ -113,7 +120,7 @@ class Grower:
         codes, offsets = np.empty(orders[:, _MOST_NODES].sum(), np.int32), np.zeros(len(types) + 1, np.int64)
         holes = np.empty((orders[:, _MOST_NODES].max(initial=1), 2), np.int64)
         state = np.array([rng.bit_generator.random_raw()], np.uint64)
-        _grow(self.primitives.table, self._needs, self._types, self._choices, orders, state, holes, codes, offsets)
+        _grow(self.primitives.table, self.needs, self._types, self._choices, orders, state, holes, codes, offsets)
         codes = codes[: offsets[-1]].copy()
         return codes, self.values_for(rng, codes), offsets
 
@@ -143,7 +150,7 @@ class Grower:
     @cached_property
     def _largest_smallest(self) -> int:
         smallest = self._types[:, _SMALLEST]
-        return int(smallest[smallest < _IMPOSSIBLE].max(initial=1))
+        return int(smallest[smallest < IMPOSSIBLE].max(initial=1))
 
     @cached_property
     def _alike(self) -> tuple[Array, Array, Array, Array]:
@@ -153,16 +160,32 @@ class Grower:
         for code in self._choices.tolist():
             groups.setdefault((symbols[code].returns, symbols[code].takes), []).append(code)
         starts = dict(zip(groups, np.cumsum([0, *map(len, groups.values())]).tolist(), strict=False))
-        rows = []
+        rows, place_of = [], {code: place for group in groups.values() for place, code in enumerate(group)}
         for code, symbol in enumerate(symbols):
             group = groups.get((symbol.returns, symbol.takes), [])
-            own = group.index(code) if code in group and symbol.kind != "constant" else -1
+            own = -1 if symbol.kind == "constant" else place_of.get(code, -1)
             rows.append((starts.get((symbol.returns, symbol.takes), 0), len(group), own))
         first, count, places = np.array(rows).T
         return np.array([code for group in groups.values() for code in group]), first, count, places
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Grower":
         return self
+
+
+def _least_sizes(primitives: PrimitiveSet, is_active: Array) -> tuple[Array, Array]:
+    """Return the least size and depth of a tree for each symbol and for each type, or IMPOSSIBLE."""
+    table = primitives.table
+    parents, places = (np.arange(table.shape[1] - TAKES) < table[:, ARITY, None]).nonzero()
+    takes, least = table[parents, TAKES + places], np.full((2, len(primitives.types)), IMPOSSIBLE)
+    while True:
+        needs, before = np.array([[1], [0]]).repeat(len(table), axis=1), least.copy()
+        np.add.at(needs[0], parents, least[0, takes])
+        np.maximum.at(needs[1], parents, least[1, takes] + 1)
+        needs = np.where(is_active, np.minimum(needs, IMPOSSIBLE), IMPOSSIBLE)
+        for row in range(2):
+            np.minimum.at(least[row], table[:, RETURNS], needs[row])
+        if (least == before).all():
+            return needs.T.copy(), least.T.copy()
 
 
 @helper

@@ -28,6 +28,21 @@ def subtree_sizes(codes: Any, symbols: Any, sizes: Any) -> None:
 
 
 @kernel
+def tree_depths(codes: Any, offsets: Any, symbols: Any, depths: Any) -> None:
+    """Fill ``depths`` with the number of edges on each tree's longest path."""
+    # Backwards, each root comes before its arguments. These are the depths of the arguments still to come.
+    holes = np.empty(len(codes) + 1, np.int64)
+    for tree in range(len(depths)):
+        holes[0], n_holes, deepest = 0, 1, 0
+        for node in range(offsets[tree + 1] - 1, offsets[tree] - 1, -1):
+            depth, arity = holes[np.uint64(n_holes - 1)], symbols[np.uint32(codes[np.uint64(node)]), ARITY]
+            for hole in range(n_holes - 1, n_holes - 1 + arity):
+                holes[np.uint64(hole)] = depth + 1
+            n_holes, deepest = n_holes - 1 + arity, max(deepest, depth)
+        depths[tree] = deepest
+
+
+@kernel
 def pick_nodes(
     codes: Any, sizes: Any, symbols: Any, queries: Any, draws: Any, inner_chance: float, picked: Any
 ) -> None:

@@ -20,7 +20,9 @@ class TreeOperator(GeneticOperator):
     @override
     def check_genomes(self, genomes: Any) -> None:
         if not isinstance(genomes, TreeGenomes):
-            raise ValueError(f"{type(self).__name__} works on trees, not on {type(genomes[0]).__name__} individuals.")
+            kind = type(genomes[0]).__name__
+            hint = " Wrap it in OnOneTree." if isinstance(getattr(genomes, "trees", None), TreeGenomes) else ""
+            raise ValueError(f"{type(self).__name__} works on trees, not on {kind} individuals.{hint}")
 
 
 class SubtreeCrossover(TreeOperator):

@@ -12,7 +12,6 @@ from eckity_like.core.genomes import Genomes, ObjectGenomes, storage_for
 from eckity_like.core.individual import Individual
 from eckity_like.genomes.tree import kernels
 from eckity_like.genomes.tree.tree import Tree, TreeRules
-from eckity_like.programs.formulas import parse_program
 from eckity_like.programs.individual import ProgramGenomes
 from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.machine import RETURNS
@@ -53,6 +52,10 @@ class TreeGenomes(ProgramGenomes):
         codes, values = kernels.copy_runs(own, more or own, starts, ends, offsets)
         return self.with_nodes(codes, values, offsets)
 
+    def admit(self, children: Self) -> Self:
+        """Return the children of these trees, but the parent where one breaks a limit other than ``max_size``."""
+        return children
+
     @override
     def put(self, rows: Array, other: Genomes) -> Genomes:
         if not (isinstance(other, TreeGenomes) and self._same_storage(other) and self.extras is other.extras is None):
@@ -86,12 +89,14 @@ class TreeGenomes(ProgramGenomes):
             return ObjectGenomes(list(individuals))
         trees: Any = individuals
         rules, primitives = self.tree_rules, self.tree_rules.primitives
+        if any(type(tree._rules) is not type(rules) for tree in trees):
+            return ObjectGenomes(list(individuals))
         # Trees of another set, such as seeds, are translated through their formula.
         codes, values = zip(
             *[
                 (tree._codes, tree._values)
                 if tree._rules is rules or tree._rules.primitives.matches(primitives)
-                else parse_program(primitives, tree.formula(scaled=False))
+                else rules.parse(tree._source())
                 for tree in trees
             ],
             strict=True,

@@ -9,6 +9,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array
 from eckity_like.genomes.tree.growth import Grower
+from eckity_like.genomes.tree.kernels import tree_depths
 from eckity_like.programs.formulas import parse_program, variables_in
 from eckity_like.programs.individual import Program
 from eckity_like.programs.interpreter import Programs
@@ -29,6 +30,10 @@ class TreeRules:
     def primitives(self) -> PrimitiveSet:
         """The symbols that the trees are made of."""
         return self.grower.primitives
+
+    def parse(self, text: str, returns: Any = None) -> tuple[Array, Array]:
+        """Read a tree of the type ``returns``, by default the root's, into codes and values."""
+        return parse_program(self.primitives, text, returns)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -123,11 +128,9 @@ class Tree(Program):
 
     def depth(self) -> int:
         """Return the number of edges on the longest path from the root. A leaf has depth 0."""
-        depths: list[int] = []
-        for arity in self._rules.primitives.table[self._codes, ARITY].tolist():
-            first = len(depths) - arity
-            depths[first:] = [1 + max(depths[first:], default=-1)]
-        return depths[0]
+        depths = np.empty(1, np.int64)
+        tree_depths(self._codes, np.array((0, len(self._codes))), self._rules.primitives.table, depths)
+        return int(depths[0])
 
     def subtree(self, node: int) -> "Tree":
         """Return the subtree whose root is the given node, as a new tree."""
@@ -147,18 +150,21 @@ class Tree(Program):
         if isinstance(subtree, Tree) and subtree._rules.primitives.matches(primitives):
             codes, values = subtree._codes, subtree._values
         else:
-            codes, values = parse_program(
-                primitives, subtree if isinstance(subtree, str) else subtree.formula(False), wanted
-            )
+            codes, values = self._rules.parse(subtree if isinstance(subtree, str) else subtree._source(), wanted)
         if primitives.symbols[codes[-1]].returns != wanted:
             return False
-        if self.size() - (span.stop - span.start) + len(codes) > self._rules.grower.max_size:
+        codes = np.concatenate([self._codes[: span.start], codes, self._codes[span.stop :]])
+        if not self._allows(codes):
             return False
-        self._become(
-            np.concatenate([self._codes[: span.start], codes, self._codes[span.stop :]]),
-            np.concatenate([self._values[: span.start], values, self._values[span.stop :]]),
-        )
+        self._become(codes, np.concatenate([self._values[: span.start], values, self._values[span.stop :]]))
         return True
+
+    def _allows(self, codes: Array) -> bool:
+        return len(codes) <= self._rules.grower.max_size
+
+    def _source(self) -> str:
+        """Return the text from which other rules can read this tree."""
+        return self.formula(scaled=False)
 
     @override
     def _size_penalty(self) -> float:
