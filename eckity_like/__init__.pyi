@@ -73,10 +73,20 @@ from eckity_like.core.termination import (
 from eckity_like.estimators.classifiers.evolved import ClaSyCo as ClaSyCo, GPLearnClf as GPLearnClf
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
+from eckity_like.genomes.grammar.creator import GrammarCreator as GrammarCreator
+from eckity_like.genomes.grammar.derivation import Derivation as Derivation
 from eckity_like.genomes.mixed.creator import MixedCreator as MixedCreator
 from eckity_like.genomes.mixed.genes import Choice as Choice, Float as Float, Integer as Integer, LogFloat as LogFloat
 from eckity_like.genomes.mixed.individual import MixedIndividual as MixedIndividual
 from eckity_like.genomes.mixed.operators import MixedCrossover as MixedCrossover, MixedMutation as MixedMutation
+from eckity_like.genomes.multitree.creator import MultiTreeCreator as MultiTreeCreator
+from eckity_like.genomes.multitree.individual import MultiTree as MultiTree
+from eckity_like.genomes.multitree.operators import (
+    AddTreeMutation as AddTreeMutation,
+    OnOneTree as OnOneTree,
+    RemoveTreeMutation as RemoveTreeMutation,
+    SwapTreesCrossover as SwapTreesCrossover,
+)
 from eckity_like.genomes.tree.creators import (
     FullCreator as FullCreator,
     GrowCreator as GrowCreator,
@@ -87,6 +97,7 @@ from eckity_like.genomes.tree.grafts import (
     GraftMutation as GraftMutation,
     PruneMutation as PruneMutation,
     SimplifyMutation as SimplifyMutation,
+    TermMutation as TermMutation,
 )
 from eckity_like.genomes.tree.operators import (
     ERCMutation as ERCMutation,

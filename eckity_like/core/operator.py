@@ -92,6 +92,11 @@ class GeneticOperator(Component):
         _forget_changed(results, before, before.repack(results))
         return results
 
+    def inner_operators(self) -> Sequence["GeneticOperator"]:
+        """Return the operators that this one applies, whose state belongs in a checkpoint too."""
+        inner = vars(self).get("operators", ())
+        return [o for o in (inner if isinstance(inner, (list, tuple)) else [inner]) if isinstance(o, GeneticOperator)]
+
     def get_operator_arity(self) -> int:
         """Return the number of individuals in a group."""
         return self.arity

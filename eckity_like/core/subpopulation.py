@@ -260,7 +260,10 @@ class Subpopulation(Parameterised):
         """Return the parts that create and breed in the current run."""
         selections = [selection for selection, _ in self.get_selection_methods()]
         moves = [move for move in self.local_moves() if not move.repairs]
-        return [*self._creators, *selections, *self.get_operators_sequence(), *moves]
+        operators = [*self.get_operators_sequence(), *moves]
+        for operator in operators:  # it grows meanwhile
+            operators += operator.inner_operators()
+        return [*self._creators, *selections, *operators]
 
     def start_run(
         self,

@@ -100,6 +100,12 @@ def tuned_trees():
     return ek.Subpopulation(evaluator, None, None, [variation], [ek.ArchiveSelection()], population_size=30)
 
 
+def derivations():
+    grammar = "<e> ::= <e> + <e> | <e> * <e> | <e> * <e> | sin(<e>) | <variable> | <constant>"
+    creator = ek.GrammarCreator(grammar, max_depth=6, erc_range=(-1.0, 1.0))
+    return ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), creator, population_size=20)
+
+
 def trade_off(individual):
     if individual.vector[1] > 1.5:
         raise ArithmeticError("too far")
@@ -158,6 +164,11 @@ PROBLEMS = {
     ),
     "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
     "tuned trees": (tuned_trees, {}),
+    "multi-tree": (
+        lambda: ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), ek.MultiTreeCreator(), population_size=20),
+        {},
+    ),
+    "grammar": (derivations, {}),
     "own class": (words, {}),
     "team-mates": (team_mates, {}),
     "rivals": (rivals, {}),

@@ -74,3 +74,27 @@ def test_mixed_arities_lose_and_skip_nobody(size):
 def test_refusals(operator, message):
     with pytest.raises((TypeError, ValueError), match=message):
         offspring(operator, 4)
+
+
+class Counting(ek.GeneticOperator):
+    checkpointed_attributes = ("calls",)
+
+    def start_run(self):
+        self.calls = 0
+
+    def apply(self, individuals):
+        self.calls += 1
+        individuals[0].vector[0] = self.calls
+        return individuals
+
+
+def test_the_state_of_an_alternative_is_checkpointed(tmp_path):
+    def run(generations, **options):
+        creator = ek.GAIntVectorCreator(1, bounds=(0, 999))
+        counters = ek.Subpopulation(
+            lambda one: -one.vector[0], creator, None, ek.OneOf([Counting()]), population_size=9
+        )
+        return ek.SimpleEvolution(counters, max_generation=generations, random_seed=0, **options).evolve(resume=True)
+
+    run(2, checkpoint=tmp_path / "run")
+    assert run(4, checkpoint=tmp_path / "run").history_.equals(run(4).history_)

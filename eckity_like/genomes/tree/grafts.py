@@ -1,4 +1,4 @@
-"""Small structural steps for trees whose constants are tuned: adding a piece, and taking one away."""
+"""Small structural steps for trees: adding a piece, and taking one away."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from eckity_like.core.arrays import Array, random_below
 from eckity_like.genomes.tree.forest import Forest
 from eckity_like.genomes.tree.operators import TreeOperator
 from eckity_like.programs.algebra import read_nodes, simplify, write_nodes
+from eckity_like.programs.composition import assemble
 from eckity_like.programs.formulas import parse_program
 from eckity_like.programs.machine import ARITY, INPUT
 from eckity_like.programs.primitive_set import PrimitiveSet
@@ -36,6 +37,32 @@ class _UntypedOperator(TreeOperator):
         super().check_genomes(genomes)
         if genomes.tree_rules.primitives.root_type is not None:
             raise ValueError(f"{type(self).__name__} works on untyped trees only.")
+
+
+class TermMutation(_UntypedOperator):
+    """Turns a tree into ``tree + k * u``, where u is a new tree of depth 0 to 2 and k is from 0.03 to 3 in size.
+
+    That is a small step, where most changes to a tree are large. It suits formulas that are sums, such as
+    logits. Parameters are those of `GeneticOperator`.
+    """
+
+    @override
+    def apply_batch(self, genomes: Any) -> Any:
+        rng, rules, count = self.rng, genomes.tree_rules, len(genomes)
+        room = rules.grower.max_size - genomes.sizes() - 3
+        depths = random_below(rng, 3, count)
+        codes, values, offsets = rules.grower.grow(rng, np.zeros(count, int), 0, depths, np.maximum(room, 1))
+        tails = np.zeros((count, 3))
+        tails[:, 0] = np.round(3 * 100 ** -rng.random(count) * rng.choice([-1, 1], count), 3)
+        more = (
+            np.concatenate([codes, np.tile(assemble(rules.primitives, (0.0, f_mul, f_add))[0], count)]),
+            np.concatenate([values, tails.ravel()]),
+        )
+        terms, tail = offsets + len(genomes.codes), len(genomes.codes) + len(codes) + 3 * np.arange(count)
+        starts = np.column_stack([genomes.offsets[:-1], terms[:-1], tail])
+        ends = np.column_stack([genomes.offsets[1:], terms[1:], tail + 3])
+        ends[room < 1, 1:] = starts[room < 1, 1:]
+        return genomes.assemble(starts, ends, more)
 
 
 class GraftMutation(_UntypedOperator):
