@@ -62,7 +62,7 @@ class AntColony(SamplingAlgorithm):
 
     _needs: ClassVar[str] = "permutations, from GAPermutationCreator(length)"
     # Each structure has trails, with a last row for a path's first item, and a share of the ants.
-    checkpointed_attributes = ("_trails", "_shares", "_assumed", "_idle", "_restarts", "_elite_is_recent")
+    checkpointed_attributes = ("_trails", "_shares", "_assumed", "_idle", "_restarts", "_elite_is_recent", "_orders")
 
     def __init__(
         self,
@@ -125,6 +125,8 @@ class AntColony(SamplingAlgorithm):
         self._shares: Array = np.full(len(structures), 1 / len(structures))
         self._assumed: Array = np.zeros(0, np.intp)
         self._idle, self._restarts, self._elite_is_recent = 0, 0, True
+        # The last population that the ants left, which shows who has come from outside since.
+        self._orders: Array = self._checked(self.subpopulation.batch.genomes).genes
 
     @override
     def sample(self, population: Batch) -> Batch:
@@ -142,7 +144,8 @@ class AntColony(SamplingAlgorithm):
         keys, genomes = contenders.keys, self._checked(contenders.genomes)
         ant = 1 + keys[1:].argmin()
         self._shares = 0.95 * self._shares + 0.05 * (np.arange(len(self._shares)) == self._assumed[ant - 1])
-        self._idle = 0 if keys[ant] < keys[0] else self._idle + 1
+        is_newcomer = not (self._orders == genomes.genes[0]).all(axis=1).any()
+        self._idle = 0 if keys[ant] < keys[0] or is_newcomer else self._idle + 1
         self._elite_is_recent = self._elite_is_recent or not self._idle
         patience = min(max(5, genomes.length / 2), 25) / self.evaporation
         if self._idle > patience * (self._restarts + 1):
@@ -152,7 +155,9 @@ class AntColony(SamplingAlgorithm):
             # An elite from before a restart would only lead the ants back to where they were stuck.
             elite = self._elite_is_recent and self.generation_num % _ELITE_EVERY == 0 and keys[0] < keys[ant]
             self._lay_trail(genomes.matrix[0 if elite else ant])
-        return contenders.take(contenders.best_rows(len(contenders) - 1, self.rng))
+        rows = contenders.best_rows(len(contenders) - 1, self.rng)
+        self._orders = genomes.genes[rows]
+        return contenders.take(rows)
 
     def _lay_trail(self, order: Array) -> None:
         length, rate = len(order), float(self.evaporation)
