@@ -193,9 +193,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if missing := [name for name in document.own_functions if name not in given]:
                 raise ValueError(f"it was fitted with your own functions {missing}, so pass them as function_set")
             model = cls(function_set=[*document.functions, *(given[name] for name in document.own_functions)])
-            model.n_features_in_ = document.n_features
-            if document.feature_names is not None:
-                model.feature_names_in_ = np.array(document.feature_names, object)
+            document.describe_features(model)
             model._adopt(model._primitive_set(), document)
         except ValueError as error:
             raise ValueError(f"Cannot load this SymbolicRegressor: {str(error).rstrip('.')}.") from None

@@ -1,0 +1,1 @@
+"""`SymbolicClassifier` and its parts."""
