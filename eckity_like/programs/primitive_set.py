@@ -1,5 +1,6 @@
 """A run's symbols, with the tables that the compiled kernels read."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
@@ -54,7 +55,12 @@ class PrimitiveSet:
         self.erc_range, self.root_type = erc_range, root_type
         self.integer_constants = erc_range is not None and all(isinstance(end, Integral) for end in erc_range)
         self.symbols = build_symbols(function_set, terminal_set, erc_range, root_type)
-        self.keys = [symbol.key for symbol in self.symbols]
+        # A symbol that is listed twice has two codes, which a checkpoint must tell apart.
+        seen: Counter[str] = Counter()
+        self.keys: list[str] = []
+        for key in (symbol.key for symbol in self.symbols):
+            seen[key] += 1
+            self.keys.append(key if seen[key] == 1 else f"{key} #{seen[key]}")
         self.types = list(dict.fromkeys([root_type, *(t for s in self.symbols for t in (s.returns, *s.takes))]))
         variables = {symbol.name: symbol.returns for symbol in self.symbols if symbol.kind == "variable"}
         self.columns = Columns(variables, labels)

@@ -94,6 +94,11 @@ def noisy_batch():
     return floats(ek.BatchEvaluator(lambda x: (x**2).sum(axis=1) + np.random.normal(size=len(x)), rows_per_call=7))
 
 
+def trees():
+    creator = ek.HalfCreator((1, 3), ["add", "mul", "mul", "add", "aq"], erc_range=(-2.0, 2.0), max_size=40)
+    return ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), creator, population_size=30)
+
+
 def tuned_trees():
     variation = ek.OneOf([ek.GraftMutation(), ek.PruneMutation(), ek.SubtreeCrossover()])
     evaluator = ek.TunedRegressionEvaluator(X, np.sin(1.3 * Y))
@@ -162,7 +167,7 @@ PROBLEMS = {
         lambda: ek.Subpopulation(fragile_tour, ek.GAPermutationCreator(8), population_size=20),
         {"on_error": "worst"},
     ),
-    "trees": (lambda: ek.Subpopulation(ek.RegressionEvaluator(X, Y), population_size=30), {}),
+    "trees": (trees, {}),
     "tuned trees": (tuned_trees, {}),
     "multi-tree": (
         lambda: ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), ek.MultiTreeCreator(), population_size=20),

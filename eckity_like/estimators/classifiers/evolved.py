@@ -16,7 +16,15 @@ from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.classifiers.base import FormulaClassifier
 from eckity_like.genomes.tree.creators import GrowCreator, HalfCreator
-from eckity_like.genomes.tree.operators import HoistMutation, PointMutation, SubtreeCrossover, SubtreeMutation
+from eckity_like.genomes.tree.grafts import TermMutation
+from eckity_like.genomes.tree.operators import (
+    ERCMutation,
+    HoistMutation,
+    PointMutation,
+    ShrinkMutation,
+    SubtreeCrossover,
+    SubtreeMutation,
+)
 from eckity_like.problems.classification import probabilities_of_logits
 from eckity_like.problems.logits import LogitEvaluator
 from eckity_like.programs.composition import on_raw_features
@@ -154,14 +162,18 @@ class ClaSyCo(_Evolved):
 
     Parameters
     ----------
-    population_size : int, default=200
+    population_size : int, default=100
         The trees for each class.
-    generations : int, default=200
+    generations : int, default=300
         How many are scored, the first included.
     function_set : list, optional
         As in `TreeCreator`. By default + - *, `f_aq`, abs, negation, min, max, protected sqrt and log, and
         two conditionals.
-    parsimony, class_weight, n_jobs, random_state
+    parsimony : float, optional
+        What each node adds to the cross-entropy. By default 0.3 over the number of rows, and at most 0.003.
+    max_samples : int or None, default=3000
+        The most distinct rows to search on. The commonest classes give up rows first.
+    class_weight, n_jobs, random_state
         As in `GPLearnClf`.
 
     Examples
@@ -174,10 +186,11 @@ class ClaSyCo(_Evolved):
 
     def __init__(
         self,
-        population_size: int = 200,
-        generations: int = 200,
+        population_size: int = 100,
+        generations: int = 300,
         function_set: Sequence[Any] | None = None,
-        parsimony: float = 0.001,
+        parsimony: float | None = None,
+        max_samples: int | None = 3000,
         class_weight: Any = "balanced",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -186,6 +199,7 @@ class ClaSyCo(_Evolved):
         self.generations = generations
         self.function_set = function_set
         self.parsimony = parsimony
+        self.max_samples = max_samples
         self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -194,16 +208,21 @@ class ClaSyCo(_Evolved):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         _check_trees(self)
+        check_integer(self, "max_samples", optional=True)
 
     @override
     def _evolve(self, X: Array, y: Array, weights: Array, seed: int) -> Sequence[Program]:
         functions = (*_TEN_FUNCTIONS, "ifgt0", "iflte0") if self.function_set is None else self.function_set
-        evaluator = self._evaluator(X, y, weights)
+        evaluator = self._evaluator(*_thinned(X, y, weights, self.max_samples or len(y)))
+        # More rows can vouch for more nodes.
+        n_rows = min(weights.sum(), self.max_samples or np.inf)
+        parsimony = 0.3 / max(n_rows, 100) if self.parsimony is None else self.parsimony
+        moves = [SubtreeCrossover(), SubtreeMutation(), TermMutation(), ERCMutation(sigma=0.2), ShrinkMutation()]
         classes = [
             Subpopulation(
                 evaluator,
-                GrowCreator((2, 4), functions, bloat_weight=self.parsimony),
-                operators_sequence=[SubtreeCrossover(0.8), SubtreeMutation(0.3)],
+                GrowCreator((2, 4), functions, erc_range=(-3.0, 3.0), bloat_weight=parsimony),
+                operators_sequence=[OneOf(moves, [3, 1, 3, 2, 1])],
                 selection_methods=[TournamentSelection(5)],
                 elitism_rate=min(2 / self.population_size, 0.5),
                 population_size=self.population_size,
@@ -216,7 +235,17 @@ class ClaSyCo(_Evolved):
 def _check_trees(classifier: object) -> None:
     check_integer(classifier, "population_size")
     check_integer(classifier, "generations")
-    check_number(classifier, "parsimony", 0)
+    check_number(classifier, "parsimony", 0, optional=isinstance(classifier, ClaSyCo))
+
+
+def _thinned(X: Array, y: Array, weights: Array, most: int) -> tuple[Array, Array, Array]:
+    """Keep the first rows of each class, as many for each as ``most`` allows, and each class's total weight."""
+    order, counts = np.argsort(y, kind="stable"), np.bincount(y)
+    places = np.empty(len(y), int)
+    places[order] = np.arange(len(y)) - (counts.cumsum() - counts).repeat(counts)
+    kept = np.sort(np.argsort(places, kind="stable")[: max(most, len(counts))])
+    factors = np.bincount(y, weights) / np.bincount(y[kept], weights[kept])
+    return X[kept], y[kept], weights[kept] * factors[y[kept]]
 
 
 def _centres_and_scales(X: Array, weights: Array) -> tuple[Array, Array]:

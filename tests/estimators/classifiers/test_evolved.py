@@ -98,3 +98,11 @@ def test_a_wrong_parameter_is_named(model, wrong):
 def test_logits_need_a_program_for_each_class():
     with pytest.raises(ValueError, match="3 subpopulations"):
         ek.SimpleEvolution(ek.Subpopulation(ek.LogitEvaluator(X, Y))).evolve()
+
+
+def test_a_search_on_few_rows_keeps_a_rare_class_and_the_class_shares():
+    y = np.repeat([0, 1, 2], [3000, 1000, 4])
+    data = np.random.default_rng(0).normal(size=(len(y), 1)) * 1e-3 + (y == 2)[:, None]
+    model = ek.ClaSyCo(generations=60, max_samples=200, class_weight=None, parsimony=1e-4, random_state=0).fit(data, y)
+    assert model.predict_proba(data[y < 2]).mean(axis=0)[0] == pytest.approx(0.75, abs=0.04)
+    assert model.set_params(class_weight="balanced").fit(data, y).predict([[1]]).tolist() == [2]

@@ -67,3 +67,12 @@ def test_only_pruning_takes_typed_trees():
     for operator in (ek.GraftMutation(), ek.SimplifyMutation()):
         with pytest.raises(ValueError, match="untyped"):
             vary(operator, creator())
+
+
+def test_a_new_term_is_added_to_the_whole_tree_where_there_is_room():
+    creator = ek.HalfCreator(function_set=["sub", "sin"], terminal_set=["x"], max_size=9)
+    ek.check_operator(ek.TermMutation(), creator)
+    trees = ek.TermMutation().apply([creator.parse(text) for text in ["sin(x)", "x - x - x - x"] * 50])
+    assert all(tree.nodes[:2] == ["x", ek.f_sin] and tree.nodes[-2:] == [ek.f_mul, ek.f_add] for tree in trees[::2])
+    assert all(0.03 <= abs(tree.nodes[-3]) <= 3 and tree.size() <= 9 for tree in trees[::2])
+    assert {str(tree) for tree in trees[1::2]} == {"x - x - x - x"}
