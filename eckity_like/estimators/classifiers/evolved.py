@@ -32,7 +32,7 @@ from eckity_like.programs.individual import Program
 from eckity_like.programs.interpreter import Programs
 from eckity_like.selection.ranked import TournamentSelection
 
-_TEN_FUNCTIONS = ("add", "sub", "mul", "aq", "abs", "neg", "min", "max", "f_sqrt", "f_log")
+TEN_FUNCTIONS = ("add", "sub", "mul", "aq", "abs", "neg", "min", "max", "f_sqrt", "f_log")
 
 
 class _Evolved(FormulaClassifier):
@@ -66,7 +66,7 @@ class _Evolved(FormulaClassifier):
         return best
 
 
-class _OneVsRest(_Evolved):
+class OneVsRestFormulas(_Evolved):
     """Evolves each class's formula by itself, as the logit of that class against all others."""
 
     @abstractmethod
@@ -90,7 +90,7 @@ class _OneVsRest(_Evolved):
         return [self._best(self._algorithm(self._evaluator(X, y == c, weights)), own) for c, own in enumerate(seeds)]
 
 
-class GPLearnClf(_OneVsRest):
+class GPLearnClf(OneVsRestFormulas):
     """A tree for each class against the rest, evolved with gplearn's settings.
 
     Parameters
@@ -212,7 +212,7 @@ class ClaSyCo(_Evolved):
 
     @override
     def _evolve(self, X: Array, y: Array, weights: Array, seed: int) -> Sequence[Program]:
-        functions = (*_TEN_FUNCTIONS, "ifgt0", "iflte0") if self.function_set is None else self.function_set
+        functions = (*TEN_FUNCTIONS, "ifgt0", "iflte0") if self.function_set is None else self.function_set
         evaluator = self._evaluator(*_thinned(X, y, weights, self.max_samples or len(y)))
         # More rows can vouch for more nodes.
         n_rows = min(weights.sum(), self.max_samples or np.inf)

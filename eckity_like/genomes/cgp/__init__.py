@@ -1,0 +1,1 @@
+"""Cartesian genetic programming."""
