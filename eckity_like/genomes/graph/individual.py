@@ -9,7 +9,6 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.genomes.graph import kernels
 from eckity_like.genomes.graph.layout import Layout
 from eckity_like.programs import syntax
 from eckity_like.programs.individual import Program
@@ -41,7 +40,7 @@ class Graph(Program):
     @override
     def lowered(self) -> Programs:
         layout = self._layout
-        codes, values, offsets, _ = kernels.lower(self._genes[None], self._values[None], *layout.structure)
+        codes, values, offsets, _ = layout.lower(self._genes[None], self._values[None])
         return Programs(layout.primitives, codes, values, offsets, layout.n_outputs)
 
     @override

@@ -71,15 +71,23 @@ def mark_active(genes: Any, arities: Any, initial: Any, n_nodes: int, active: An
 
 
 @kernel
-def lower(genes: Any, values: Any, arities: Any, initial: Any, n_nodes: int) -> Any:
-    """Return the codes, values and offsets of the active graphs, and the number of nodes in each.
+def lower(
+    genes: Any,
+    values: Any,
+    arities: Any,
+    initial: Any,
+    n_nodes: int,
+    codes: Any,
+    numbers: Any,
+    offsets: Any,
+    sizes: Any,
+) -> int:
+    """Write the active graphs as instructions, with the number of nodes in each, and return where they end.
 
     A node that is read once is written where it is read, as in a tree, so that its slot is soon free again.
     The others come first, and stay on the stack to be copied.
     """
     links, uses = _scratch(genes, initial)
-    codes, numbers = np.empty(genes.size, np.int32), np.empty(genes.size)
-    offsets, sizes = np.empty(len(genes) + 1, np.int64), np.empty(len(genes), np.int64)
     places, path = np.empty(genes.shape[1], np.int32), np.empty((genes.shape[1], 2), np.int32)
     offsets[0] = end = 0
     for row in range(len(genes)):
@@ -106,7 +114,7 @@ def lower(genes: Any, values: Any, arities: Any, initial: Any, n_nodes: int) -> 
                     codes[end], numbers[end] = ~link if link < 0 else places[link] - depth, values[row, node, column]
                     end, depth = end + 1, depth + 1
         offsets[row + 1] = end
-    return codes[:end], numbers[:end], offsets, sizes
+    return end
 
 
 @kernel

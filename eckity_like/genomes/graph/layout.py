@@ -77,6 +77,13 @@ class Layout:
         kernels.mutate(genes, values, self.arities, self.initial, n_nodes, *self.choices, rng.random(), 1.0, 0, True)
         return genes, values
 
+    def lower(self, genes: Array, values: Array) -> tuple[Array, Array, Array, Array]:
+        """Return the codes, values and offsets of the genomes' active graphs, and the number of nodes in each."""
+        codes, numbers = np.empty(genes.size, np.int32), np.empty(genes.size)
+        offsets, sizes = np.empty(len(genes) + 1, np.int64), np.empty(len(genes), np.int64)
+        end = kernels.lower(genes, values, *self.structure, codes, numbers, offsets, sizes)
+        return codes[:end], numbers[:end], offsets, sizes
+
     def active(self, genes: Array) -> Array:
         """Tell for each genome which rows are outputs, or nodes that an output depends on."""
         active = np.empty(genes.shape[:2], bool)

@@ -71,8 +71,8 @@ class GraphGenomes(ProgramGenomes):
         return self.layout.first_invalid(self.genes, self.values)
 
     @override
-    def equivalent_rows(self, other: Genomes) -> Array:
-        if not (isinstance(other, GraphGenomes) and self._same_storage(other)):
+    def equivalent_rows(self, other: Any) -> Array:
+        if not self._same_storage(other):
             return self.equal_rows(other)
         equal = np.empty(len(self.genes), bool)
         equal_trees(*(self._lowering or self._lower())[:3], *(other._lowering or other._lower())[:3], equal)
@@ -142,9 +142,8 @@ class GraphGenomes(ProgramGenomes):
         return restored
 
     def _lower(self) -> tuple[Array, Array, Array, Array]:
-        lowering: tuple[Array, Array, Array, Array] = kernels.lower(self.genes, self.values, *self.layout.structure)
-        self._lowering = lowering
-        return lowering
+        self._lowering = self.layout.lower(self.genes, self.values)
+        return self._lowering
 
     def _translated(self, graph: Graph) -> Graph:
         twin: Graph = self[0]
@@ -177,9 +176,9 @@ class GraphGenomes(ProgramGenomes):
             yield names + np.maximum(genes[:, :, 1:], -1).tobytes() + values.tobytes()
 
     @override
-    def _same_storage(self, other: Genomes) -> bool:
+    def _same_storage(self, other: Any) -> bool:
         return (
-            isinstance(other, GraphGenomes)
+            type(other) is type(self)
             and other.individual_type is self.individual_type
             and (other.layout is self.layout or other.layout.matches(self.layout))
         )

@@ -91,7 +91,7 @@ class LinearGPCreator(GraphCreator):
 
     @override
     def default_operators(self, genomes: Genomes) -> list[GeneticOperator]:
-        return [LinearCrossover(0.3), MacroMutation(0.5), MicroMutation(0.5)]
+        return [LinearCrossover(0.1), MacroMutation(0.75), MicroMutation(0.5)]
 
     @override
     def default_mutations(self, genomes: Genomes) -> list[GeneticOperator]:
