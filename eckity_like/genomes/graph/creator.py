@@ -37,7 +37,7 @@ class GraphCreator(ProgramCreator):
     @override
     def as_seed(self, seed: Any) -> Individual:
         if isinstance(seed, str) or (isinstance(seed, (list, tuple)) and all(isinstance(s, str) for s in seed)):
-            return self.parse(seed)  # type: ignore[no-any-return]
+            return self.parse(seed)
         if not isinstance(seed, self._makes):
             raise ValueError(f"it must be a {self._makes.__name__} or a formula per output, not {reprlib.repr(seed)}")
         program = seed.clone()

@@ -63,7 +63,7 @@ class LinearProgram(Graph):
     def listing(self, dead: bool = False) -> str:
         """Return the instructions that run, without any `scaling`, and on request the ``dead`` ones as comments."""
         layout, prefix, active = self._layout, self._prefix("r"), set(self.active)
-        lines, written, inherited = [], set(), set[int]()
+        lines, written, inherited = [], set[int](), set[int]()
         for node, (register, _, operands) in enumerate(self.instructions):
             if node in active:
                 inherited |= {operand for operand in operands if type(operand) is int} - written

@@ -239,3 +239,10 @@ def test_wrong_parameters_are_refused_by_name(creator, name, value):
 def test_operators_of_other_genomes_are_refused(creator, operator):
     with pytest.raises(ValueError, match="works on"):
         evolve(creator(), operators_sequence=[operator()])
+
+
+@pytest.mark.parametrize("creator", CREATORS)
+def test_the_built_in_evaluators_take_several_outputs(creator):
+    best = evolve(creator(n_outputs=2), algorithm=ek.OnePlusLambda).best_of_run_
+    assert len(best.scaling) == 3
+    assert best.get_pure_fitness() == pytest.approx(np.mean((best.execute(X) - Y) ** 2), abs=1e-12)
