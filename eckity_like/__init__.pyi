@@ -12,6 +12,7 @@ from eckity_like.algorithms.cooperative import CooperativeCoevolution as Coopera
 from eckity_like.algorithms.differential_evolution import DifferentialEvolution as DifferentialEvolution
 from eckity_like.algorithms.directions import reference_directions as reference_directions
 from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
+from eckity_like.algorithms.islands import IslandModel as IslandModel
 from eckity_like.algorithms.matches import MatchEvaluator as MatchEvaluator
 from eckity_like.algorithms.moead import MOEAD as MOEAD
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
@@ -71,6 +72,11 @@ from eckity_like.core.termination import (
     ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
 )
 from eckity_like.estimators.classifiers.evolved import ClaSyCo as ClaSyCo, GPLearnClf as GPLearnClf
+from eckity_like.estimators.classifiers.geometric.estimators import (
+    GeometricClassifier as GeometricClassifier,
+    GeometricOneClass as GeometricOneClass,
+)
+from eckity_like.estimators.classifiers.symbolic.classifier import SymbolicClassifier as SymbolicClassifier
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
 from eckity_like.genomes.grammar.creator import GrammarCreator as GrammarCreator

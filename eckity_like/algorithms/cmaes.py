@@ -119,8 +119,7 @@ class CMAES(CentredSearch):
     def has_converged(self) -> bool:
         if not self._spent:
             return False
-        limited = any(limit is not None for limit in (self.max_generation, self.max_evaluations, self.max_time))
-        return self._restarts >= ((9 if limited else 3) if self.restarts is None else self.restarts)
+        return self._restarts >= ((9 if self.has_limit else 3) if self.restarts is None else self.restarts)
 
     @override
     def history_figures(self, populations: Sequence[Batch]) -> Mapping[str, float]:

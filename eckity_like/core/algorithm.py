@@ -12,7 +12,7 @@ from eckity_like.core import clock
 from eckity_like.core.candidates import Candidates
 from eckity_like.core.checkpoint.keeper import Keeper
 from eckity_like.core.checks import list_of, refuse
-from eckity_like.core.component import any_reassigned, forget_hooks, public_attributes, runs_user_code
+from eckity_like.core.component import any_reassigned, forget_hooks, public_attributes, runs_user_code, with_wrapped
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
@@ -85,6 +85,13 @@ class Algorithm(Results, Search):
     _keeper: Keeper | None = None
     _evolving = False
     _open = False
+
+    @property
+    def has_limit(self) -> bool:
+        """Whether the run was given a limit, in place of the default budget."""
+        if self._host is not None:
+            return self._host.has_limit
+        return any(limit is not None for limit in (self.max_generation, self.max_evaluations, self.max_time))
 
     # What a user calls
 
@@ -235,7 +242,7 @@ class Algorithm(Results, Search):
         saved = keeper.open(resume)
         seed = self.random_seed
         seed = int((fresh_seed() if saved is None else saved.seed) if seed is None else seed)
-        self._run = self._cut_run = self.stop_reason_ = None
+        self._run = self._cut_run = self._host = self.stop_reason_ = None
         self._stream = Stream(seed)
         self._fixed = {name: getattr(self, name) for name in FIXED_FOR_A_RUN}
         with self._stream.at("start", seed_globals=True):
@@ -243,6 +250,11 @@ class Algorithm(Results, Search):
                 part.start_run()
             for subpopulation in subpopulations:
                 self.start_subpopulation(subpopulation)
+            # Subpopulations may share an evaluator, which then reports case errors if any of them reads those.
+            for sub in subpopulations:
+                if sub.evaluator is not None and any(s.needs_case_errors for s, _ in sub.get_selection_methods()):
+                    for part in with_wrapped(sub.active_evaluator):
+                        part.report_case_errors = True
             self.start_search()
         most_scores = (self.max_evaluations or math.inf) / self.repeats
         settings = self.noisy, self.cache_size, most_scores, self.several_objectives

@@ -1,6 +1,6 @@
 """What an algorithm shows of its run."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.run import Run
@@ -8,6 +8,14 @@ from eckity_like.core.run import Run
 
 class NotRunError(ValueError, AttributeError):
     """Raised when a result is read before there is one."""
+
+
+class Host(NamedTuple):
+    """What an algorithm may know of the run in which it is an island."""
+
+    generation: int
+    noisy: bool
+    has_limit: bool
 
 
 class Results:
@@ -19,6 +27,7 @@ class Results:
     # If the run stopped within a generation: a copy of it that counts what was scored of that generation.
     _cut_run: Run | None = None
     _best_shown: tuple[Batch, Any] | None = None
+    _host: Host | None = None
 
     @property
     def finished(self) -> bool:
@@ -63,6 +72,8 @@ class Results:
     @property
     def generation_num(self) -> int:
         """The number of the latest generation. The first is 0."""
+        if self._host is not None:
+            return self._host.generation
         run = self._cut_run or self._run
         return 0 if run is None else max(run.generation, 0)
 
@@ -89,6 +100,8 @@ class Results:
     @property
     def noisy_(self) -> bool:
         """Whether any evaluator is treated as noisy."""
+        if self._host is not None:
+            return self._host.noisy
         return any(lane.verdict.noisy for lane in self._shown_run("noisy_").lanes)
 
     def execute(self, /, *args: Any, **inputs: Any) -> Any:
@@ -97,6 +110,8 @@ class Results:
 
     def _shown_run(self, name: str) -> Run:
         run = self._cut_run or self._run
+        if self._host is not None:
+            raise NotRunError(f"This {type(self).__name__} is an island. Read {name} from its IslandModel.")
         if run is None or run.best is None:
             raise NotRunError(f"{type(self).__name__} has no {name} yet. Call evolve() first.")
         return run

@@ -155,6 +155,12 @@ def rivals():
     return parts
 
 
+def islands():
+    shared = ek.BatchEvaluator(lambda x: (x**2).sum(axis=1))
+    swarm = ek.ParticleSwarm(floats(NoisySphere(), 6), n_probes=2)
+    return [ek.CMAES(floats(shared, 8)), ek.DifferentialEvolution(floats(shared, 8)), swarm, floats(shared, 8)]
+
+
 # By name: what makes the population, and the run keywords that it needs.
 PROBLEMS = {
     "bits": (bits, {"cache_size": 30}),
@@ -177,13 +183,14 @@ PROBLEMS = {
     "own class": (words, {}),
     "team-mates": (team_mates, {}),
     "rivals": (rivals, {}),
+    "islands": (islands, {}),
     "mixed": (mixed, {}),
     "memetic": (memetic, {"cache_size": 10}),
     "two objectives": (two_objectives, {"on_error": "worst"}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
-SPECIAL = ("equality", "tuned trees", "two objectives", "team-mates", "rivals")
+SPECIAL = ("islands", "equality", "tuned trees", "two objectives", "team-mates", "rivals")
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
@@ -194,6 +201,7 @@ ALGORITHMS = {
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
     "cooperative": (ek.CooperativeCoevolution, ["team-mates"]),
     "competitive": (partial(ek.CompetitiveCoevolution, n_opponents=2, n_famous_opponents=2), ["rivals"]),
+    "island model": (partial(ek.IslandModel, migration_interval=2), ["islands"]),
     "NSGA-II": (partial(ek.NSGA2Evolution, indicators=ek.Hypervolume([-2, 16])), ["two objectives"]),
     "cma-es": (ek.CMAES, ["floats"]),
     "natural es": (ek.NaturalES, ["noisy batch"]),

@@ -11,6 +11,7 @@ import numpy as np
 from eckity_like.core.options import FIXED_FOR_A_RUN, RunOptions
 from eckity_like.core.parameters import Parameterised, constructor_defaults, is_ours
 from eckity_like.core.run import Run
+from eckity_like.core.search import Search
 
 # These may change between one part of a run and the next. Evaluators are checked by their scores.
 _FREE = (set(RunOptions.__annotations__) - set(FIXED_FOR_A_RUN)) | {"population", "random_seed"}
@@ -23,6 +24,9 @@ def describe(algorithm: Any, run: Run) -> dict[str, Any]:
     Parameters at their defaults are left out, so that a release may add one and still open old files.
     """
     setup = {"random_seed": run.seed, **dict(_entries("algorithm", algorithm, _FREE))}
+    islands = [part for part in algorithm.search_components() if isinstance(part, Search) and part is not algorithm]
+    for index, island in enumerate(islands):
+        setup.update(_entries(f"island {index}", island, _FREE))
     for index, lane in enumerate(run.lanes):
         sub, prefix = lane.subpopulation, f"subpopulation {index}: "
         setup.update({prefix + name: _plain(getattr(sub, name)) for name in _SUBPOPULATION})
