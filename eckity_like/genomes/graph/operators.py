@@ -21,7 +21,8 @@ class GraphOperator(GeneticOperator):
     def check_genomes(self, genomes: Any) -> None:
         if not (isinstance(genomes, GraphGenomes) and issubclass(genomes.individual_type, self._works_on)):
             wanted = "CartesianProgram and LinearProgram" if self._works_on is Graph else self._works_on.__name__
-            raise ValueError(f"{type(self).__name__} works on {wanted} individuals, not {type(genomes[0]).__name__}.")
+            found = " mixed with ".join(sorted({type(individual).__name__ for individual in genomes}))
+            raise ValueError(f"{type(self).__name__} works on {wanted} individuals, not {found}.")
 
 
 class ConstantMutation(GraphOperator):
