@@ -4,12 +4,15 @@ All run (1 + lambda) on one row of 100 nodes of + - *, with no limit on levels b
 scaling, and minimise the mean squared error with NumPy columns or better. Each peer is met with its own mutation:
 cartesian changes one active gene, and hal-cgp each gene with a chance of 0.05. Only real evaluations are counted:
 hal-cgp and this package skip a child whose active graph is unchanged. The error is a share of the target's variance.
+cartesian expands a graph into a tree, which on some seeds grows very slow, so its runs are cut after 15 seconds.
 """
 
 import argparse
 import statistics
 import sys
+import time
 import warnings
+from contextlib import suppress
 from functools import partial
 
 from timing import header, race, row  # isort: skip
@@ -18,7 +21,7 @@ import numpy as np
 
 import eckity_like as ek
 
-COLUMNS, RATE = 100, 0.05
+COLUMNS, RATE, MOST_SECONDS = 100, 0.05, 15
 # By name: the rows of data, lambda, and the generations.
 CASES = {"small": (100, 4, 1000), "wide": (100, 64, 60), "large": (100_000, 4, 300), "large-wide": (100_000, 64, 20)}
 
@@ -51,8 +54,15 @@ def with_cartesian(X, y, n_offspring, generations, seed):
         residuals = compile(individual)(*columns) - y
         return np.nan_to_num(residuals @ residuals / len(y), nan=np.inf)
 
-    result = oneplus(error, seed, grid, n_offspring, maxiter=generations + 1, f_tol=-1)
-    return result.nfev, result.fun
+    def watch(result):
+        latest[:] = result.nfev, result.fun
+        if time.perf_counter() > deadline:
+            raise TimeoutError
+
+    latest, deadline = [], time.perf_counter() + MOST_SECONDS
+    with suppress(TimeoutError):
+        oneplus(error, seed, grid, n_offspring, maxiter=generations + 1, f_tol=-1, callback=watch)
+    return latest
 
 
 def with_hal(X, y, n_offspring, generations, seed):
