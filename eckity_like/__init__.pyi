@@ -19,6 +19,7 @@ from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as Mu
 from eckity_like.algorithms.natural_es import NaturalES as NaturalES
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
 from eckity_like.algorithms.nsga3 import NSGA3 as NSGA3
+from eckity_like.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
 from eckity_like.algorithms.particle_swarm import ParticleSwarm as ParticleSwarm
 from eckity_like.algorithms.sampling import SamplingAlgorithm as SamplingAlgorithm
 from eckity_like.algorithms.self_adaptive import (
@@ -71,6 +72,7 @@ from eckity_like.core.termination import (
     TerminationChecker as TerminationChecker,
     ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
 )
+from eckity_like.estimators.classifiers.cartesian import CartesianClf as CartesianClf
 from eckity_like.estimators.classifiers.evolved import ClaSyCo as ClaSyCo, GPLearnClf as GPLearnClf
 from eckity_like.estimators.classifiers.geometric.estimators import (
     GeometricClassifier as GeometricClassifier,
@@ -79,8 +81,22 @@ from eckity_like.estimators.classifiers.geometric.estimators import (
 from eckity_like.estimators.classifiers.symbolic.classifier import SymbolicClassifier as SymbolicClassifier
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
+from eckity_like.genomes.cgp.creator import CGPCreator as CGPCreator
+from eckity_like.genomes.cgp.individual import CartesianProgram as CartesianProgram
+from eckity_like.genomes.cgp.operators import (
+    ActiveGeneMutation as ActiveGeneMutation,
+    CGPPointMutation as CGPPointMutation,
+)
 from eckity_like.genomes.grammar.creator import GrammarCreator as GrammarCreator
 from eckity_like.genomes.grammar.derivation import Derivation as Derivation
+from eckity_like.genomes.graph.operators import ConstantMutation as ConstantMutation
+from eckity_like.genomes.linear.creator import LinearGPCreator as LinearGPCreator
+from eckity_like.genomes.linear.individual import LinearProgram as LinearProgram
+from eckity_like.genomes.linear.operators import (
+    LinearCrossover as LinearCrossover,
+    MacroMutation as MacroMutation,
+    MicroMutation as MicroMutation,
+)
 from eckity_like.genomes.mixed.creator import MixedCreator as MixedCreator
 from eckity_like.genomes.mixed.genes import Choice as Choice, Float as Float, Integer as Integer, LogFloat as LogFloat
 from eckity_like.genomes.mixed.individual import MixedIndividual as MixedIndividual

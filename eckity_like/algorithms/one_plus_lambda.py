@@ -74,6 +74,9 @@ class OnePlusLambda(Algorithm):
         self._subpopulation = subpopulation = self.population.sub_populations[0]
         if subpopulation.elitism_rate != DEFAULT_ELITISM:
             refuse(subpopulation, "elitism_rate", "left out, as parents always compete", subpopulation.elitism_rate)
+        if subpopulation.evaluator is not None:
+            # The best child's score must be exact in every generation, or it could never tie.
+            subpopulation.active_evaluator.may_estimate = False
         given, genomes = subpopulation.get_operators_sequence(), subpopulation.batch.genomes
         self._mutations = []
         if subpopulation.operators_sequence is None or (

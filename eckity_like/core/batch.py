@@ -246,7 +246,13 @@ class Batch:
     def update_genomes(self, genomes: Genomes) -> None:
         """Replace the genomes, and forget the scores of those that would now score differently."""
         if genomes is not self.genomes:
-            self.forget(~self.genomes.equivalent_rows(genomes))
+            same = self.genomes.equivalent_rows(genomes)
+            if np.count_nonzero(same):
+                self.forget(~same)
+            else:
+                self.objectives.fill(np.nan)
+                self.evaluated.fill(False)
+                self._keys = None
             self.genomes = genomes
 
     def individuals(self, rows: Array | None = None) -> list[Any]:

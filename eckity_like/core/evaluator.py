@@ -59,6 +59,8 @@ class SimpleIndividualEvaluator(Component):
     feature_names: Sequence[Any] | None = None
     # Set by the subpopulation when one of its selections reads per-case errors.
     report_case_errors: bool = False
+    # Cleared by an algorithm that would need nearly every score again, exactly.
+    may_estimate: bool = True
 
     def evaluate_individual(self, individual: Any) -> Any:
         """Return the fitness of one individual: a number, one per objective, or an `Evaluation`."""

@@ -70,7 +70,7 @@ def _add_figures(row: dict[str, float], batch: Batch) -> dict[str, float]:
         row["feasible_share"] = 1 - np.count_nonzero(batch.details["violation"] > 0) / len(batch)
     sizes = batch.genomes.sizes()
     if sizes is not None:
-        row["mean_size"] = int(sizes.sum()) / len(sizes)
+        row["mean_size"] = (sizes.item() if len(sizes) == 1 else int(sizes.sum())) / len(sizes)
     return row
 
 
@@ -84,6 +84,9 @@ def _add_objectives(row: dict[str, float], batch: Batch) -> None:
 
 
 def _add_fitness(row: dict[str, float], batch: Batch) -> None:
+    if len(batch.objectives) == 1 and math.isfinite(only := batch.objectives.item()):
+        row["best"] = row["mean"] = row["worst"] = only
+        return
     keys, values = batch.keys, batch.objectives[:, 0]
     best, worst = values.item(keys.argmin()), values.item(keys.argmax())
     moderate = abs(best) < 1e300 and abs(worst) < 1e300 and "violation" not in batch.details

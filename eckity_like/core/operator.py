@@ -109,7 +109,10 @@ class GeneticOperator(Component):
 
     def _draw_rows(self, size: int) -> Array:
         """Draw the groups to operate on. Individuals left over from the last whole group pass unchanged."""
-        drawn = self.rng.random(size // self.arity) < self.probability
+        draws = self.rng.random(size // self.arity)
+        if self.probability == 1:
+            return np.arange(size - size % self.arity)
+        drawn = draws < self.probability
         return (drawn.repeat(self.arity) if self.arity > 1 else drawn).nonzero()[0]
 
     def _works_in_batches(self, genomes: Genomes) -> bool:

@@ -348,6 +348,7 @@ class Subpopulation(Parameterised):
         self._evaluator, stated, given = evaluator, None, as_direction(self, self._given_higher_is_better)
         if evaluator is not None:
             evaluator.report_case_errors = case_errors
+            vars(evaluator).pop("may_estimate", None)
             evaluator.start_run()
             stated = evaluator.stated_direction()
         if given is not None and stated is not None and not same_direction(given, stated):

@@ -13,8 +13,10 @@ from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes
 from eckity_like.problems.supervised import Scored, SupervisedEvaluator, finite_floats
 from eckity_like.programs.individual import ProgramGenomes
+from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.least_squares import SearchTable, fit_lines
 from eckity_like.programs.mixing import apply_models, fit_sums
+from eckity_like.programs.precise_errors import PreciseTable
 
 # The metrics that follow from the mean of a power of the errors.
 _ERROR_POWERS = {"mean_squared_error": 2, "root_mean_squared_error": 2, "r2_score": 2, "mean_absolute_error": 1}
@@ -56,6 +58,7 @@ class RegressionEvaluator(SupervisedEvaluator):
     linear_scaling: bool | None = None
     _fitted: ClassVar[str] = "scaling"
     _table: SearchTable | None = None
+    _precise: PreciseTable | None = None
 
     def __init__(
         self,
@@ -101,6 +104,8 @@ class RegressionEvaluator(SupervisedEvaluator):
         assert isinstance(genomes, ProgramGenomes)
         if (programs := genomes.programs).n_outputs > 1:
             return self.evaluate_batch(genomes)
+        if not self.may_estimate:
+            return self._evaluate_precisely(genomes, programs)
         with _building:
             table = self._table = self._table or SearchTable(self._X, self._y, self._weights)
         errors, lines = table.estimate(programs, self._positions(programs), self._scaled)
@@ -113,6 +118,19 @@ class RegressionEvaluator(SupervisedEvaluator):
             scores[close], details["estimated"][close] = exact.fitness, 0
             lines[close] = exact.details.get("scaling", np.nan)
         return Evaluation(scores, details=details)
+
+    def _evaluate_precisely(self, genomes: Genomes, programs: Programs) -> Any:
+        if self._precise is None:
+            with _building:
+                self._precise = self._precise or PreciseTable(self._X, self._y, self._weights)
+        scaled = self._scaled
+        errors, lines, n_unsure = self._precise.errors(programs, self._positions(programs), scaled)
+        scores = errors if self.metric is None else self._from_mean_errors(np.abs(errors))
+        if n_unsure:
+            unsure = (errors < 0).nonzero()[0]
+            exact = self.evaluate_batch(genomes.take(unsure))
+            scores[unsure], lines[unsure] = exact.fitness, exact.details.get("scaling", np.nan)
+        return Evaluation(scores, details={"scaling": lines}) if scaled else scores
 
     @override
     def _score_outputs(self, outputs: Array, of_trees: bool, lines: Array | None = None) -> Scored:
@@ -155,7 +173,7 @@ class RegressionEvaluator(SupervisedEvaluator):
     @override
     def _prepare_target(self, y: Array) -> tuple[Array, Array]:
         y = np.ascontiguousarray(finite_floats(y, type(self).__name__, "y"))
-        self._table = None
+        self._table = self._precise = None
         with np.errstate(over="ignore"):
             deviations = y - np.average(y, weights=self._weights)
             self._variance = float(np.average(deviations**2, weights=self._weights)) if np.ptp(y) else 0.0

@@ -162,10 +162,8 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         return hooks == (SupervisedEvaluator.evaluate_batch, SupervisedEvaluator.evaluate_individual)
 
     def _ensure_prepared(self) -> None:
-        given = (self.X, self.y, self.sample_weight)
-        if len(given) != len(self._prepared_from) or any(
-            a is not b for a, b in zip(given, self._prepared_from, strict=True)
-        ):
+        known = self._prepared_from
+        if not (known and known[0] is self.X and known[1] is self.y and known[2] is self.sample_weight):
             self._prepare()
 
     def _prepare(self) -> None:
@@ -230,7 +228,7 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
         return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
 
-_DERIVED = {"_X", "_y", "_truth", "_weights", "_given_weights", "_prepared_from", "_table"}
+_DERIVED = {"_X", "_y", "_truth", "_weights", "_given_weights", "_prepared_from", "_table", "_precise"}
 
 
 def _differ(first: float, second: float) -> bool:

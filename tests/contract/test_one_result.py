@@ -111,6 +111,10 @@ def derivations():
     return ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), creator, population_size=20)
 
 
+def graphs(creator, size=None):
+    return ek.Subpopulation(ek.RegressionEvaluator(X, Y), creator, population_size=size)
+
+
 def trade_off(individual):
     if individual.vector[1] > 1.5:
         raise ArithmeticError("too far")
@@ -180,6 +184,8 @@ PROBLEMS = {
         {},
     ),
     "grammar": (derivations, {}),
+    "grids": (lambda: graphs(ek.CGPCreator(2, 10, 3, erc_range=(-1.0, 1.0))), {}),
+    "registers": (lambda: graphs(ek.LinearGPCreator(erc_range=(-1.0, 1.0)), 20), {"cache_size": 30}),
     "own class": (words, {}),
     "team-mates": (team_mates, {}),
     "rivals": (rivals, {}),
@@ -190,7 +196,7 @@ PROBLEMS = {
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
-SPECIAL = ("islands", "equality", "tuned trees", "two objectives", "team-mates", "rivals")
+SPECIAL = ("grids", "islands", "equality", "tuned trees", "two objectives", "team-mates", "rivals")
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
@@ -199,6 +205,7 @@ ALGORITHMS = {
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
+    "one plus lambda": (partial(ek.OnePlusLambda, n_offspring=12), ["grids"]),
     "cooperative": (ek.CooperativeCoevolution, ["team-mates"]),
     "competitive": (partial(ek.CompetitiveCoevolution, n_opponents=2, n_famous_opponents=2), ["rivals"]),
     "island model": (partial(ek.IslandModel, migration_interval=2), ["islands"]),
