@@ -62,6 +62,8 @@ class _Wrapper(BaseEstimator):
         for evaluator in evaluators:
             self._hand_data(evaluator, X, y, weights)
         best = algorithm.evolve().best_of_run_
+        # The first objective is the fit to the data, and predictions should not give that up for another.
+        best = algorithm.pareto_front_[0] if algorithm.several_objectives else best
         if not np.isfinite(best.get_pure_fitness()).all():
             raise ValueError("No individual had a finite fitness on this data. Check the evaluator and function_set.")
         for lane in algorithm._run.lanes if algorithm._run else ():
@@ -69,7 +71,7 @@ class _Wrapper(BaseEstimator):
                 # A pickled model should not carry its training data.
                 evaluator.forget_data()
                 lane.attributes.clear()
-        self.algorithm_ = algorithm
+        self.algorithm_, self.individual_ = algorithm, best
 
     def _hand_data(self, evaluator: Any, X: Array, y: Array, weights: Array) -> None:
         if not hasattr(evaluator, "set_context"):
@@ -92,9 +94,9 @@ class _Wrapper(BaseEstimator):
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "algorithm_")
         X = validate_data(self, X, reset=False, dtype=np.float64)
-        outputs = np.asarray(self.algorithm_.execute(X))
+        outputs = np.asarray(self.individual_.execute(X))
         if outputs.shape[:1] != (len(X),):
-            name = type(self.algorithm_.best_of_run_).__name__
+            name = type(self.individual_).__name__
             raise TypeError(f"{name}.execute(X) must return a result for each row of X, not shape {outputs.shape}.")
         return outputs
 
@@ -114,6 +116,8 @@ class SKRegressor(RegressorMixin, _Wrapper):
     ----------
     algorithm_ : Algorithm
         The copy of ``algorithm`` that was run.
+    individual_ : Individual
+        The one that predicts: ``best_of_run_`` or, with several objectives, the best in the first.
 
     Examples
     --------
@@ -154,6 +158,8 @@ class SKClassifier(ClassifierMixin, _Wrapper):
     ----------
     algorithm_ : Algorithm
         The copy of ``algorithm`` that was run.
+    individual_ : Individual
+        The one that predicts: ``best_of_run_`` or, with several objectives, the best in the first.
     classes_ : ndarray
         The labels, sorted.
     """
@@ -173,7 +179,7 @@ class SKClassifier(ClassifierMixin, _Wrapper):
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each of ``classes_``, for each row."""
         outputs, n_classes = self._outputs(X).astype(float), len(self.classes_)
-        lines = self.algorithm_.best_of_run_.fitness.details.get("logits")
+        lines = self.individual_.fitness.details.get("logits")
         if lines is not None:
             return fitted_probabilities(outputs, lines)
         return probabilities_of_logits(outputs, n_classes)

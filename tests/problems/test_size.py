@@ -99,7 +99,7 @@ def test_what_has_no_size_is_refused():
 
 def test_estimators():
     model = ek.SKRegressor(nsga2(ek.SizeObjective(ek.RegressionEvaluator()))).fit(X, Y)
-    error = model.algorithm_.best_of_run_.get_pure_fitness()[0]
+    error = min(one.get_pure_fitness()[0] for one in model.algorithm_.pareto_front_)
     assert np.mean((pickle.loads(pickle.dumps(model)).predict(X) - Y) ** 2) == pytest.approx(error, rel=1e-11)
     assert model.algorithm_.subpopulation.evaluator.evaluator.X is None
     labels = np.where(X[:, 0] > 0, "up", "down")

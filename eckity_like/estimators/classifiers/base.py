@@ -32,6 +32,8 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     ----------
     classes_ : ndarray
         The labels, sorted.
+    class_count_ : ndarray
+        The training samples of each class, by their ``sample_weight``.
     formulas_ : list of str
         The formula of each of ``classes_``, in the features as they were given.
     """
@@ -52,7 +54,8 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs two or more classes, and y has one class.")
         seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
-        weights = counts * class_weights(self, np.bincount(numbers, counts))[numbers]
+        self.class_count_ = np.bincount(numbers, counts)
+        weights = counts * class_weights(self, self.class_count_)[numbers]
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.
         with threadpool_limits(1):
             self._adopt(self._find_formulas(X, numbers, weights, seed))
