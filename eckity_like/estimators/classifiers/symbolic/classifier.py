@@ -15,7 +15,7 @@ from eckity_like.core import clock
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer, check_number, refuse
 from eckity_like.estimators.classifiers.base import FormulaClassifier, class_weights
-from eckity_like.estimators.classifiers.symbolic.grid import Grid
+from eckity_like.estimators.classifiers.symbolic.grid import Grid, first_rows
 from eckity_like.estimators.classifiers.symbolic.search import Limits, Search
 from eckity_like.estimators.classifiers.symbolic.writing import write
 from eckity_like.estimators.symbolic.document import ClassifierDocument
@@ -24,7 +24,7 @@ from eckity_like.programs.formulas import parse_program
 from eckity_like.programs.interpreter import Programs
 from eckity_like.programs.primitive_set import PrimitiveSet
 
-_MOST_ROWS = 200_000
+_MOST_ROWS, _CELLS_PER_SECOND = 200_000, 1e6
 _LARGEST = {"max_terms": 2000, "max_factors": 16}
 
 
@@ -131,9 +131,10 @@ class SymbolicClassifier(FormulaClassifier):
         # The search weighs the classes in its own way, and only then shifts the logits to the class weights.
         counts = weights / class_weights(self, self.class_count_)[y]
         counts = np.where(np.abs(counts - np.rint(counts)) < 1e-12 * counts, np.rint(counts), counts)
-        if len(y) > _MOST_ROWS:
-            sizes = np.bincount(y)
-            rows = np.arange(len(y)) < _MOST_ROWS * np.maximum(1, len(y) / (len(sizes) * sizes))[y]
+        # In a short time, a whole search on some rows does better than the start of one on all.
+        affordable = _CELLS_PER_SECOND * limits.seconds / (X.shape[1] + 20 * (len(priors) - 1))
+        if len(y) > (most := min(max(affordable, 5000), _MOST_ROWS)):
+            rows = first_rows(y, most)
             X, y, counts = X[rows], y[rows], counts[rows]
         with ThreadPoolExecutor(threads := effective_n_jobs(self.n_jobs or 1)) as pool:
             grid = Grid(X, y)

@@ -1,7 +1,7 @@
 """One round of evolution, which proposes terms for every class at once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from overrides import override
@@ -16,7 +16,7 @@ from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.classifiers.symbolic.model import Model, Penalty, draw_rows
 from eckity_like.estimators.classifiers.symbolic.seeds import first_terms
-from eckity_like.estimators.classifiers.symbolic.terms import extend, tidy, write_gains
+from eckity_like.estimators.classifiers.symbolic.terms import extend, tidy, unpack, write_gains
 from eckity_like.genomes.vector.creators import GAIntVectorCreator
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -76,6 +76,9 @@ class Round:
         genes = subpopulation.batch.genomes.for_batch_function()
         return [genes[rows, 1:] for _, rows in self.by_class(genes)], algorithm.n_evaluations_
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
     def by_class(self, genes: Array) -> Iterator[tuple[Residuals, Array]]:
         """Yield each class's residuals, with the rows of ``genes`` that belong to it."""
         classes = genes[:, 0] // self.size
@@ -93,11 +96,11 @@ class Round:
 class _Given(GAIntVectorCreator):
     def __init__(self, genes: Array) -> None:
         super().__init__(genes.shape[1], bounds=(0, 2**52))
-        self.create = lambda: genes
+        self.genes = genes
 
     @override
     def create_batch(self, n_individuals: int) -> Any:
-        return self.create()[:n_individuals]
+        return self.genes[:n_individuals]
 
 
 class _Everyone(SelectionMethod):
@@ -121,30 +124,29 @@ class _Regrowth(GeneticOperator):
 
     def __init__(self, round_: Round) -> None:
         super().__init__()
-        self.vary = lambda genes, rng: _varied(round_, genes, rng)
+        self.round = round_
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
-        return self.vary(genomes.for_batch_function(), self.rng)
+        return _varied(self.round, genomes.for_batch_function(), self.rng)
 
 
 def _varied(round_: Round, genes: Array, rng: np.random.Generator) -> Array:
     grid, terms, everyone = round_.model.grid, genes[:, 1:].copy(), np.arange(len(genes))
     lengths, (move, place, gift, width) = np.count_nonzero(terms, axis=1), rng.random((4, len(genes)))
-    mates = genes[:, 0].argsort()[
-        (genes[:, 0] // round_.size * round_.size + rng.integers(round_.size, size=len(genes))) % len(genes)
-    ]
+    niches = genes[:, 0] - genes[:, 0] % round_.size + rng.integers(round_.size, size=len(genes))
+    mates = genes[:, 0].argsort()[niches]
     gifts = terms[mates, (gift * lengths[mates]).astype(int)]
     replaced = np.flatnonzero(((move < 0.55) & (lengths > 1)) | (lengths == terms.shape[1]))
     terms[replaced, (place * lengths).astype(int)[replaced]] = np.where((move > 0.1) & (move < 0.2), gifts, 0)[replaced]
     terms = -np.sort(-terms, axis=1)
     grows = ((move > 0.1) | (lengths < 2)) & (terms[:, -1] == 0)
-    # Each term looks at a run of the shuffled columns, and at those that it had.
+    # Each term looks at a run of the shuffled columns, and at one that it had.
     count = min(len(grid.varying), int(np.clip(_SCANNED * len(grid.varying), 4, 32)))
     columns = rng.permutation(grid.varying).take(
         rng.integers(len(grid.varying), size=(len(genes), 1)) + np.arange(count + 1), mode="wrap"
     )
-    columns[lengths > 0, -1] = (genes[everyone, 1 + (place * lengths).astype(int)] >> 19)[lengths > 0]
+    columns[lengths > 0, -1] = unpack(genes[everyone, 1 + (place * lengths).astype(int)])[0][lengths > 0]
     widths, tables = 0.1 * 10**width, (grid.middles, grid.n_bins, grid.is_code, grid.is_tame, round_.penalty.prices)
 
     def grow(part: tuple[Residuals, Array]) -> None:

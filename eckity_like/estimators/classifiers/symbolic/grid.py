@@ -6,7 +6,6 @@ import numpy as np
 
 from eckity_like.core.arrays import Array
 
-MOST_BINS = 255
 # The rows from which edges are taken.
 _MOST_ROWS = 20_000
 # A column that reaches further, in standard deviations, has outliers that a power or a product would blow up.
@@ -41,14 +40,14 @@ class Grid:
     def __init__(self, X: Array, y: Array) -> None:
         n, d = X.shape
         self.bins, self.values = np.empty((d, n), np.uint8), np.empty((d, n), np.float32)
-        self.knots, self.middles = np.zeros((2, d, MOST_BINS + 1), np.float32)
+        self.knots, self.middles = np.zeros((2, d, 256), np.float32)
         self.centres, self.scales = np.zeros(d), np.ones(d)
         self.is_code, self.is_tame = np.zeros((2, d), bool)
         self.cores = np.zeros((d, 2), np.int64)
         self.edges: list[Array] = []
-        sizes = np.bincount(y)
-        rows = np.flatnonzero(np.arange(n) < _MOST_ROWS * np.maximum(1, n / (len(sizes) * sizes))[y])
-        shares = (1 / np.bincount(y[rows]) / len(sizes) + 1 / len(rows))[y[rows]] / 2
+        rows = first_rows(y, _MOST_ROWS)
+        sizes = np.bincount(y[rows])
+        shares = (1 / sizes / len(sizes) + 1 / len(rows))[y[rows]] / 2
         n_bins = int(np.clip(1.5 * n**0.5, 16, 160))
         for first in range(0, d, 64):
             for column, x in enumerate(np.ascontiguousarray(X[:, first : first + 64].T), first):
@@ -94,6 +93,13 @@ class Grid:
         start, end = self.knots[column, [first + 1, last]]
         if last - first > 4 and 1e-4 * abs(start) + 1e-30 < end - start < 0.7:
             self.cores[column] = first + 1, last
+
+
+def first_rows(y: Array, count: float) -> Array:
+    """Return from ``count`` to twice as many rows: each class's first, and more than their share of the rare ones."""
+    sizes, order, places = np.bincount(y), y.argsort(kind="stable"), np.empty(len(y), int)
+    places[order] = np.arange(len(y)) - (sizes.cumsum() - sizes)[y[order]]
+    return np.flatnonzero(places < count * np.maximum(sizes / len(y), 1 / len(sizes))[y])
 
 
 def roundest(low: Array, high: Array, margin: float = 0.25) -> Array:

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import gammaln, logsumexp
 
 from eckity_like.core.arrays import Array
 from eckity_like.estimators.classifiers.symbolic.grid import Grid
-from eckity_like.estimators.classifiers.symbolic.terms import FALL, LINE, RISE, add_terms, measure, unpack
+from eckity_like.estimators.classifiers.symbolic.terms import FALL, LINE, RISE, add_terms, kind_of, measure, unpack
 
 # The rows from which curvatures are estimated. Slopes and losses always come from all rows.
 _CURVATURE_ROWS = 4000
 # Logits within this of 0 have odds that can be added up.
 _FAR = 300
+# Twice the nats below which a Newton step is not worth taking.
+_SETTLED = 0.02
 # The weight beyond which a term's prior stops being Gaussian, and the nats that a ramp costs more than a step.
 _TAIL, _RAMP_PRICE = 2.0, 0.3
 
@@ -50,7 +53,11 @@ class Penalty:
         sizes = self.grid.n_bins[columns]
         intervals = (kinds < RISE) & (low > 0) & (high < sizes) & ~(self.grid.is_code[columns] & (high == low + 1))
         prices = self.prices[columns, kinds] + intervals * (self.strictness * np.log(sizes) / 2)
-        return np.asarray(prices.sum(axis=1) * np.where(is_linear(terms), 0.5, 1))
+        # The order of the factors needs no naming. The cap keeps a long term on few columns from being free.
+        lengths = np.count_nonzero(terms, axis=1)
+        rebates = np.minimum(gammaln(lengths + 1), 0.6 * lengths * np.log(len(self.grid.varying) + 1))
+        totals = prices.sum(axis=1) - self.strictness * rebates
+        return np.asarray(totals * np.where(is_linear(terms), 0.5, 1))
 
     def ridges(self, terms: Array, weights: Array) -> Array:
         """Return the precisions of the Gaussian priors that pull on these weights as the true priors do."""
@@ -65,7 +72,8 @@ class Penalty:
 
 def is_linear(terms: Array) -> Array:
     """Tell which terms are a lone feature."""
-    return np.asarray((unpack(terms[:, 0])[1] == LINE) & ~terms[:, 1:2].any(axis=1))
+    lines = kind_of(terms[:, 0]) == LINE
+    return np.asarray(lines & (terms[:, 1] == 0) if terms.shape[1] > 1 else lines)
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,10 @@ class Model:
         """Return the slope and the curvature of each row's log likelihood in the logit of class ``k``."""
         return self._derivatives(k, self._rivals(k))
 
+    def loss(self) -> float:
+        """Return the negative log likelihood."""
+        return float(self.weights @ (logsumexp(self.logits, axis=0) - self.logits[self.y, np.arange(len(self.y))]))
+
     def improve(self, k: int, penalty: Penalty, offered: Array | None = None, room: int = 0) -> None:
         """Take a Newton step for class ``k``, with up to ``room`` of the ``offered`` terms that pay for themselves."""
         old, rivals = self.sums[k], self._rivals(k)
@@ -120,29 +132,37 @@ class Model:
             terms, weights, pulls, curvature = terms[kept], weights[kept], pulls[kept], curvature[np.ix_(kept, kept)]
         self._step(k, rivals, Sum(terms, weights), _solve(curvature, pulls), penalty)
 
-    def prune(self, k: int, penalty: Penalty, most_terms: int) -> None:
-        """Take a Newton step for class ``k``, without the terms that do not pay for themselves or are too many."""
+    def prune(self, k: int, penalty: Penalty, most_terms: int) -> bool:
+        """Take a Newton step for class ``k``, without the terms that do not pay for themselves or are too many.
+
+        Return whether that changed much.
+        """
         old, rivals = self.sums[k], self._rivals(k)
         pulls, curvature = self._quadratic(k, rivals, old.terms, old.weights, penalty)
         inverse, costs = _solve(curvature, np.eye(len(pulls))), penalty.costs(old.terms)
         step, excess = inverse @ pulls, max(len(pulls) - 1 - most_terms, 0)
         options = _removals(old.weights + step, inverse, costs, excess)
-        before = self._loss(k, rivals, self.logits[k]) + penalty.of_weights(old.terms, old.weights) + costs.sum()
+        if not options and step @ pulls < _SETTLED:
+            return False
+        count, before = len(options), self._loss(k, rivals, self.logits[k]) + costs.sum()
+        before += penalty.of_weights(old.terms, old.weights)
         # Where classes barely overlap, the curvature understates what a term does. So the true loss decides.
-        count = len(options)
         while count:
             kept, weights = options[count - 1]
             new = Sum(old.terms[kept], weights[kept])
             logits = new.on(self.grid)
             if self._loss(k, rivals, logits) + penalty.of_weights(new.terms, new.weights) + costs[kept].sum() < before:
-                return self._set(k, new, logits)
+                self._set(k, new, logits)
+                return True
             if count == excess:
                 # Starting from the weights as they were is safe, where a full step may not be.
                 new = min(new, Sum(new.terms, old.weights[kept]), key=lambda s: self._loss(k, rivals, s.on(self.grid)))
                 self._set(k, new, new.on(self.grid))
-                return self.improve(k, penalty)
+                self.improve(k, penalty)
+                return True
             count = max(count * 2 // 3, excess)
-        return self._step(k, rivals, old, step, penalty)
+        self._step(k, rivals, old, step, penalty)
+        return bool(step @ pulls > 10 * _SETTLED)
 
     def _step(self, k: int, rivals: Array, start: Sum, step: Array, penalty: Penalty) -> None:
         change = Sum(start.terms, step).on(self.grid)

@@ -26,6 +26,8 @@ _RIDGES = 0.02, 20.0
 _POPULATION, _GROWTH = 64, 0.3
 # With up to this many rows, validation cannot show that the features tell nothing.
 _TOO_FEW = 12
+# The terms of a short formula, the nats that chance may give a term, and the share of the gain that brevity may cost.
+_SHORT, _CHANCE, _SPARED = 8, 2.5, 0.04
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Search:
         self.rng, self.evaluations = np.random.default_rng(seed), 0
         self.folds = Folds(grid, y, weights, self.rng)
         self.blank = [Sum(np.zeros((1, limits.factors), np.int64), np.array([prior])) for prior in self.folds.base]
-        self.is_light = len(self.blank) < 8
+        # Small data can afford more Newton steps, and more kinds of stage.
         self.is_small = len(y) * (len(self.blank) - 1) < 20_000
 
     def run(self, priors: Array) -> list[Sum]:
@@ -92,7 +94,9 @@ class Search:
             stages += self._pruned_stages(linear)
             for grow in (self._quadratic_stages, self._evolved_stages):
                 if _best(stages).verdict.loss > _SOLVED and (grown := grow(linear)):
-                    stages += grown + self._pruned_stages(_best(grown)) * (_best(grown) is _best(stages + grown))
+                    stages += grown
+                    if _best(grown).verdict.is_close_to(_best(stages).verdict):
+                        stages += self._pruned_stages(_best(grown))
         chosen = self._choose(stages)
         sharpness, shifts = self.folds.calibrate(self._models(chosen.sums), priors, chosen.verdict.sharpness)
         return [
@@ -179,7 +183,7 @@ class Search:
             return self.blank
         is_linear = stage.family in ("linear", "constant")
         start = self.blank if is_linear and self.is_small else stage.sums[0]
-        model = Model(self.grid, self.y, self.folds.weights, start, self.rng)
+        model = self._whole(start)
         if is_linear:
             for _ in range(6 if self.is_small else 1):
                 self._fit_lines(stage.penalty, model)
@@ -189,7 +193,30 @@ class Search:
         if stage.family == "evolved" and len(stage.sums) == 1 and not self.limits.is_past(0.8):
             self._evolve([model], stage.penalty, False)
         self._prune(stage.last_penalty, model)
-        return model.sums
+        return self._shortened(model, replace(stage.penalty, strictness=0)).sums
+
+    def _shortened(self, model: Model, penalty: Penalty) -> Model:
+        """Rid short formulas of terms that gain no more than chance would, if the others explain far more.
+
+        Validation cannot tell such a term from none, and it would spoil the formula of a simple problem.
+        """
+        if len(self.y) < 50 * sum(len(part.terms) - 1 for part in model.sums):
+            return model  # among few rows, such terms still widen the margin
+        loss = model.loss()
+        allowed = loss + _SPARED * (self._whole(self.blank).loss() - loss)
+        for k in model.classes:
+            while 2 < (size := len(model.sums[k].terms)) <= _SHORT and not self.limits.is_past(1):
+                shorter = self._whole(model.sums)
+                shorter.prune(k, penalty, size - 2)
+                for _ in range(6 if self.is_small else 1):
+                    shorter.improve(k, penalty)
+                if not (reached := shorter.loss()) < min(loss + _CHANCE, allowed):
+                    break
+                model, loss = shorter, reached
+        return model
+
+    def _whole(self, sums: list[Sum]) -> Model:
+        return Model(self.grid, self.y, self.folds.weights, sums, self.rng)
 
     def _fit_lines(self, penalty: Penalty, model: Model) -> None:
         for k in model.classes:
@@ -221,7 +248,8 @@ class Search:
             def offer(k: int) -> Array:
                 near = [neighbours(self.grid, terms, 40, model.rng) for terms in (model.sums[k].terms, found[k])]
                 steps = lone_steps(self.grid, np.concatenate([found[k], model.sums[k].terms]), 20)
-                return np.concatenate([found[k], near[0], *[near[1], steps] * self.is_light])
+                # With many classes, simpler forms of new terms cost more time than they are worth.
+                return np.concatenate([found[k], near[0], *[near[1], steps] * (n_classes < 8)])
 
             self._take(penalty, offer, model)
 
@@ -238,9 +266,13 @@ class Search:
         self._prune(penalty, model)
 
     def _prune(self, penalty: Penalty, model: Model) -> None:
-        for k in list(model.classes) * (3 if self.is_small else 1):
-            if len(model.sums[k].terms) > self.limits.terms + 1 or not self.limits.is_past(1):
-                model.prune(k, penalty, self.limits.terms)
+        unsettled, most = list(model.classes), self.limits.terms
+        for _ in range(3 if self.is_small else 1):
+            unsettled = [
+                k
+                for k in unsettled
+                if (len(model.sums[k].terms) > most + 1 or not self.limits.is_past(1)) and model.prune(k, penalty, most)
+            ]
 
     def _each(self, function: Callable[[Model], None], models: list[Model]) -> None:
         list(self.spread(function, models))

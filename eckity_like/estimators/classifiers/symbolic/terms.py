@@ -27,6 +27,11 @@ def unpack(code: Any) -> tuple[Any, Any, Any, Any]:
     return code >> 19, code >> 16 & 7, code >> 8 & 255, code & 255
 
 
+def kind_of(code: Any) -> Any:
+    """Return the kind alone."""
+    return code >> 16 & 7
+
+
 _pack, _unpack = helper(pack), helper(unpack)
 
 
