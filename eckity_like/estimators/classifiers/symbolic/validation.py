@@ -60,7 +60,7 @@ class Folds:
     """
 
     def __init__(self, grid: Grid, y: Array, weights: Array, rng: np.random.Generator) -> None:
-        counts, copies = _observations(grid, weights)
+        counts, copies = _observations(grid, y, weights)
         sizes = np.bincount(y, counts)
         boosts = np.minimum((sizes.max() / sizes) ** _BOOST, _MOST_BOOST)
         self._boosts = boosts * sizes.sum() / (boosts @ sizes)
@@ -127,17 +127,20 @@ class Folds:
         return np.asarray(logits - self.base[:, None])
 
 
-def _observations(grid: Grid, weights: Array) -> tuple[Array, Array]:
+def _observations(grid: Grid, y: Array, weights: Array) -> tuple[Array, Array]:
     """Return how many observations each row is worth, and into how many copies the folds may split it.
 
-    Equal rows arrive merged. Where that is an exception, or the features have so few levels that observations
-    must coincide, a weight is a count. Otherwise it only says how much a row matters, and the row stays whole.
+    Equal rows arrive merged. In a class where that is an exception, or if the features have so few levels that
+    observations must coincide, a weight is a count. Otherwise it only says how much a row matters, as after
+    oversampling, and the row stays whole: a copy would not be held out from its twins.
     """
     are_whole = not (weights % 1).any() and weights.sum() < 1e12
-    if are_whole and (np.mean(weights == 1) > 0.5 or np.log(grid.n_bins).sum() < np.log(4 * len(weights))):
-        return weights, weights.astype(np.int64)
-    shares = np.maximum(weights / weights.max(), 1e-100)
-    return shares * shares.sum() / (shares @ shares), np.ones(len(weights), np.int64)
+    must_coincide = np.log(grid.n_bins).sum() < np.log(4 * len(y))
+    is_count = (are_whole & (must_coincide | (np.bincount(y, weights == 1) > np.bincount(y) / 2)))[y]
+    np.maximum.at(largest := np.zeros(y.max() + 1), y, weights)
+    shares = np.maximum(weights / largest[y], 1e-100)
+    worths = shares * (np.bincount(y, shares) / np.bincount(y, shares**2))[y]
+    return np.where(is_count, weights, worths), np.where(is_count, weights, 1).astype(np.int64)
 
 
 def _relative(logits: Array) -> Array:

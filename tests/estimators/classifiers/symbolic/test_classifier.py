@@ -131,10 +131,10 @@ def test_repeated_rows_of_few_levels_are_evidence():
     assert fit(X, y).predict_proba([[0, 0], [0, 1]])[:, 1] == pytest.approx([0.7, 0.3], abs=0.05)
 
 
-@pytest.mark.parametrize("weight", [1e-9, 1000.0])
-def test_the_scale_of_the_weights_is_not_evidence(weight):
-    X = normal(200)
-    chances = fit(X, draw(np.full(200, 0.5)), np.full(200, weight)).predict_proba(X)
+@pytest.mark.parametrize("weights", [(1e-9, 1e-9), (1000, 1000), (1, 4)])
+def test_weights_and_oversampling_are_not_evidence(weights):
+    X, y = normal(300), draw(np.full(300, 0.2))
+    chances = fit(X, y, np.where(y, weights[1], weights[0])).predict_proba(X)
     assert np.abs(chances - 0.5).mean() < 0.1
 
 
