@@ -17,10 +17,7 @@ from eckity_like.estimators.classifiers.symbolic.validation import Folds, Verdic
 
 # A held-out log loss that leaves nothing to find.
 _SOLVED = 2e-3
-# The stages without progress that end a search, and the most in all.
-_PATIENCE, _MOST_STAGES = 3, 20
-# The factor on prices from one stage to the next, and the least that they come to.
-_DECAY, _LEAST_STRICTNESS = 0.7, 0.03
+_MOST_STAGES, _LEAST_STRICTNESS = 20, 0.03
 _RIDGES = 0.02, 20.0
 # The terms that evolve for two classes, and the share by which a formula may grow in a stage.
 _POPULATION, _GROWTH = 64, 0.3
@@ -81,6 +78,9 @@ class Search:
         self.rng, self.evaluations = np.random.default_rng(seed), 0
         self.folds = Folds(grid, y, weights, self.rng)
         self.blank = [Sum(np.zeros((1, limits.factors), np.int64), np.array([prior])) for prior in self.folds.base]
+        # The stages without progress that end a search, and the factor on prices from one stage to the next.
+        # Few rows give a noisy verdict on each stage, and make it cheap to look further.
+        self.patience, self.decay = (5, 0.55) if len(y) < 500 else (3, 0.7)
         # Small data can afford more Newton steps, and more kinds of stage.
         self.is_small = len(y) * (len(self.blank) - 1) < 20_000
 
@@ -134,7 +134,7 @@ class Search:
         def grow(models: list[Model], penalty: Penalty, done: int) -> bool:
             return self._evolve(models, penalty, done < 2) and not self.limits.is_past(0.7)
 
-        return self._path("evolved", start, grow, 1.0, _PATIENCE, 0.995)
+        return self._path("evolved", start, grow, 1.0, self.patience, 0.995)
 
     def _path(
         self,
@@ -157,7 +157,7 @@ class Search:
             least = min(least, loss)
             # Logits that the held-out rows would have larger were shrunk too much, and the reverse.
             ridge = float(np.clip(penalty.ridge / sharpness**2, *_RIDGES))
-            penalty = replace(penalty, strictness=max(penalty.strictness * _DECAY, _LEAST_STRICTNESS), ridge=ridge)
+            penalty = replace(penalty, strictness=max(penalty.strictness * self.decay, _LEAST_STRICTNESS), ridge=ridge)
         return stages
 
     def _pruned_stages(self, start: Stage) -> list[Stage]:

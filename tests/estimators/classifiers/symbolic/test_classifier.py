@@ -44,7 +44,7 @@ def mixed():
     frame = pd.DataFrame(normal(600), columns=["age", "1.0 `dose`", "where", "pi"])
     frame["where"] = codes(600, 4, 1)
     labels = np.where(frame["where"] == 2, "b'", np.where(np.sin(3 * frame.age) > frame["1.0 `dose`"], "a", "c"))
-    return frame, labels, fit(frame, labels, max_terms=8)
+    return frame, labels, fit(frame, labels, max_terms=8, max_evaluations=8000)
 
 
 @parametrize_with_checks([ek.SymbolicClassifier(max_evaluations=100, max_terms=6, max_factors=1)])
@@ -91,7 +91,7 @@ def test_units_do_not_matter(scale, offset):
     X = normal(900, 3)
     y = np.where(X[:, 2] > 1, 2, X[:, 0] * X[:, 1] > 0.2)
     X = X * scale + offset
-    assert fit(X[:500], y[:500], max_evaluations=5000).score(X[500:], y[500:]) > 0.94
+    assert fit(X[:500], y[:500], max_evaluations=2000).score(X[500:], y[500:]) > 0.94
 
 
 def test_an_outlier_does_not_hide_a_column():
