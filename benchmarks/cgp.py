@@ -5,6 +5,7 @@ scaling, and minimise the mean squared error with NumPy columns or better. Each 
 cartesian changes one active gene, and hal-cgp each gene with a chance of 0.05. Only real evaluations are counted:
 hal-cgp and this package skip a child whose active graph is unchanged. The error is a share of the target's variance.
 cartesian expands a graph into a tree, which on some seeds grows very slow, so its runs are cut after 15 seconds.
+hal-cgp asks for an old NumPy, so install it with: pip install --no-deps hal-cgp
 """
 
 import argparse

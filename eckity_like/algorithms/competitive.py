@@ -10,6 +10,7 @@ from eckity_like.algorithms.matches import MatchEvaluator
 from eckity_like.algorithms.simple_evolution import SimpleEvolution
 from eckity_like.core.batch import Batch
 from eckity_like.core.breeder import Breeder
+from eckity_like.core.candidates import Candidates
 from eckity_like.core.checks import check_integer, refuse
 from eckity_like.core.company import Company
 from eckity_like.core.genomes import Genomes
@@ -102,6 +103,12 @@ class CompetitiveCoevolution(SimpleEvolution):
             subpopulation.batch = subpopulation.batch.in_company(_against(opponents, place))
 
     @override
+    def evaluate(self, candidates: Candidates) -> None:
+        for subpopulation in self.population.sub_populations:
+            vars(subpopulation.active_evaluator)["_forgiving"] = self.on_error == "worst"
+        super().evaluate(candidates)
+
+    @override
     def start_from(self, populations: Sequence[Batch]) -> None:
         self._halls = list(map(self._champion, populations))
 
@@ -119,7 +126,8 @@ class CompetitiveCoevolution(SimpleEvolution):
 
     def _opponents(self, subpopulation: Subpopulation, hall: Batch) -> Genomes:
         batch = subpopulation.batch
-        champion, others = batch.best_row(), self.rng.permutation(len(batch))
+        # One whose games fail would fail everyone's.
+        champion, others = batch.best_row(), self.rng.permutation(np.flatnonzero(batch.contenders()))
         current = batch.genomes.take(np.append(champion, others[others != champion][: self.n_opponents - 1]))
         famous = self.rng.permutation(len(hall))[: self.n_famous_opponents]
         return current.concatenate([hall.genomes.take(famous)]) if len(famous) else current
@@ -130,7 +138,8 @@ class CompetitiveCoevolution(SimpleEvolution):
         return champion
 
     def _admit(self, hall: Batch, champion: Batch) -> Batch:
-        kept = (~hall.genomes.equal_rows(champion.genomes.take(np.zeros(len(hall), int)))).nonzero()[0]
+        is_newcomer = hall.genomes.equal_rows(champion.genomes.take(np.zeros(len(hall), int)))
+        kept = (~(is_newcomer | hall.failed())).nonzero()[0]
         if len(kept) >= self.hall_of_fame_size:
             kept = np.sort(self.rng.permutation(kept)[: self.hall_of_fame_size - 1])
         return hall.concatenate(champion).take(np.append(kept, len(hall)))

@@ -26,7 +26,7 @@ class CooperativeCoevolution(SimpleEvolution):
     Parameters
     ----------
     population : list of Subpopulation or Population
-        Two or more, of any genomes. Give each the same evaluator.
+        Two or more, of any genomes. Give each the same evaluator and constraints.
     breeder : Breeder, optional
         How each is replaced. By default `SimpleBreeder`.
     simultaneous : bool, default=False
@@ -69,6 +69,12 @@ class CooperativeCoevolution(SimpleEvolution):
         subpopulations, self._turn = self.population.sub_populations, 0
         if len(subpopulations) < 2 or len({sub.higher_is_better for sub in subpopulations}) > 1:
             refuse(self, "population", "two or more subpopulations with one higher_is_better", list(subpopulations))
+        judges = [list(map(_kind, (sub.evaluator, *sub.active_constraints))) for sub in subpopulations]
+        if any(own != judges[0] for own in judges):
+            raise ValueError(
+                "CooperativeCoevolution compares teams that different subpopulations scored. "
+                "Give them all the same evaluator and the same constraints."
+            )
         # Nobody has a score yet, so the first of each stands in: a seed, if there are any.
         firsts = [sub.batch.genomes.take(np.arange(1)) for sub in subpopulations]
         for place, subpopulation in enumerate(subpopulations):
@@ -111,3 +117,9 @@ class CooperativeCoevolution(SimpleEvolution):
 
 def _team(representatives: Sequence[Genomes], place: int) -> Company:
     return Company(tuple(None if i == place else one for i, one in enumerate(representatives)), place, is_team=True)
+
+
+def _kind(judge: object) -> tuple[type, object]:
+    """Describe an evaluator or a constraint, so that those built by one line of a loop are equal."""
+    function = getattr(judge, "function", judge)
+    return type(judge), getattr(function, "__code__", type(function))

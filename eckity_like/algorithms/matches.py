@@ -12,6 +12,7 @@ from eckity_like.core.checks import check_callable, check_choice
 from eckity_like.core.company import InCompany
 from eckity_like.core.component import bad_result
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
+from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes
 
 
@@ -33,6 +34,8 @@ class MatchEvaluator(SimpleIndividualEvaluator):
 
     function: Any = None
     batch: bool = False
+    # Set by the algorithm: whether a game that raises counts as one without a result.
+    _forgiving = False
 
     def __init__(
         self,
@@ -53,6 +56,10 @@ class MatchEvaluator(SimpleIndividualEvaluator):
     @override
     def start_run(self) -> None:
         super().start_run()
+        if type(self).evaluate_individual is not SimpleIndividualEvaluator.evaluate_individual or (
+            type(self).evaluate_batch is not MatchEvaluator.evaluate_batch and not self.batch
+        ):
+            raise TypeError(f"{type(self).__name__} scores by play(first, second) alone. Move its logic there.")
         check_callable(self, "function")
         check_choice(self, "batch", True, False)
         if self.function is None and type(self).play is MatchEvaluator.play:
@@ -66,7 +73,7 @@ class MatchEvaluator(SimpleIndividualEvaluator):
     @override
     def evaluate_batch(self, genomes: Any) -> Any:
         if not self.batch:
-            return self._run_single_hook(genomes).objectives[:, 0]
+            return super().evaluate_batch(genomes)
         sides, own, opponents = (
             self._sides(genomes),
             genomes.for_batch_function(),
@@ -81,7 +88,17 @@ class MatchEvaluator(SimpleIndividualEvaluator):
 
         def mean_result(individual: Any) -> Any:
             # Each game gets its own copies, since a game may well use its players up.
-            results = [self._result(individual.clone(), other, side) for side in sides for other in genomes.opponents]
+            results, errors = [], []
+            for side, opponent in ((side, opponent) for side in sides for opponent in genomes.opponents):
+                try:
+                    results.append(self._result(individual.clone(), opponent, side))
+                except Exception as error:
+                    if not self._forgiving:
+                        raise
+                    results.append(np.nan)
+                    errors.append(error)
+            if errors and np.isnan(results).all():
+                raise errors[0]
             return _mean(np.array(results))
 
         return mean_result
@@ -112,5 +129,8 @@ class MatchEvaluator(SimpleIndividualEvaluator):
 
 
 def _mean(results: Array) -> Any:
+    """Average the games that have a result. A failed one may be the opponent's fault, and then everyone has it."""
+    failed = np.isnan(results)
     with np.errstate(invalid="ignore", over="ignore"):
-        return results.sum(axis=-1) / results.shape[-1]
+        means = np.where(failed, 0, results).sum(axis=-1) / (~failed).sum(axis=-1)
+    return Evaluation(means, violation=failed.mean(axis=-1)) if failed.any() else means

@@ -107,8 +107,7 @@ class OnePlusLambda(Algorithm):
         children = subpopulation.vary(children) if has_operators else children
         children = children if size == count else children.take(np.arange(count))
         # Parents are among the contenders only if they need a fresh score.
-        assert self._run is not None
-        return [children.concatenate(parents) if self._run.lanes[0].verdict.noisy else children]
+        return [children.concatenate(parents) if self.noisy_ else children]
 
     @override
     def accept(self, contenders: Sequence[Batch]) -> Sequence[Batch]:

@@ -7,7 +7,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.company import InCompany
+from eckity_like.core.company import InCompany, Team
 from eckity_like.core.fitness import Evaluation
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
@@ -47,6 +47,11 @@ class LogitEvaluator(ClassificationEvaluator):
 
     @override
     def evaluate_individual(self, individual: Any) -> Any:
+        members = individual.members if isinstance(individual, Team) else [individual]
+        if any(getattr(member, "scaling", None) for member in members):
+            raise ValueError(
+                "LogitEvaluator fits no line, and this program has one. Parse its formula into a new tree."
+            )
         return float(self._losses(pack([individual]))[0])
 
     @override

@@ -11,6 +11,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array, read_only
 from eckity_like.core.checks import check_callable, refuse
+from eckity_like.core.company import InCompany
 from eckity_like.core.component import bad_result
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
@@ -198,6 +199,11 @@ class SupervisedEvaluator(SimpleIndividualEvaluator):
 
     def _outputs(self, genomes: Genomes) -> Iterator[Array]:
         if not isinstance(genomes, ProgramGenomes):
+            if isinstance(genomes, InCompany):
+                raise TypeError(
+                    f"{type(self).__name__} scores one individual, not a team. For several formulas, use "
+                    "MultiTreeCreator, LogitEvaluator or a function of your own."
+                )
             for individual in genomes:
                 outputs = np.array(individual.execute(read_only(self._X)), float)
                 if outputs.shape != self._y.shape:

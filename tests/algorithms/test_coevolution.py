@@ -200,3 +200,47 @@ def test_a_game_may_use_its_players_up():
 def test_mistakes_are_named(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build().evolve()
+
+
+def fragile(first, second):
+    return margin(first, second) / (first.vector[0] * second.vector[0])
+
+
+def undefined(first, second):
+    return margin(first, second) if first.vector[0] and second.vector[0] else math.nan
+
+
+def undefined_table(first, second):
+    return np.where(first[:, :1] & second[:, 0], first.sum(axis=1)[:, None] - second.sum(axis=1), np.nan)
+
+
+@pytest.mark.filterwarnings("ignore:An evaluation failed")
+@pytest.mark.parametrize("game", [fragile, undefined, ek.MatchEvaluator(undefined_table, batch=True)])
+def test_a_player_that_fails_takes_nobody_with_it(game):
+    algorithm = compete(bits(game), 25, on_error="worst")
+    assert np.isfinite(algorithm.history_.best).all() and algorithm.history_.n_failed[0] > 0
+    assert algorithm.execute() == [1] * 12 and algorithm.best_of_run_.feasible
+
+
+def test_a_game_that_raises_stops_the_run_by_default():
+    with pytest.raises(ZeroDivisionError):
+        compete(bits(fragile))
+
+
+class Overriding(ek.MatchEvaluator):
+    def evaluate_individual(self, individual):
+        return 100
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "message"),
+    [
+        (ek.CooperativeCoevolution([*floats(team_cost, 1, constraints=team_cost), *floats(team_cost, 1)]), "the same"),
+        (ek.CooperativeCoevolution([*floats(team_cost, 1), *floats(lambda team: 0, 1)]), "the same"),
+        (ek.CooperativeCoevolution([ek.Subpopulation(ek.RegressionEvaluator([[1]], [1])) for _ in "ab"]), "MultiTree"),
+        (ek.CompetitiveCoevolution(bits(Overriding(margin))), "Move its logic"),
+    ],
+)
+def test_what_would_be_ignored_is_refused(algorithm, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        algorithm.evolve()

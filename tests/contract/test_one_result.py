@@ -162,7 +162,12 @@ def rivals():
 def islands():
     shared = ek.BatchEvaluator(lambda x: (x**2).sum(axis=1))
     swarm = ek.ParticleSwarm(floats(NoisySphere(), 6), n_probes=2)
-    return [ek.CMAES(floats(shared, 8)), ek.DifferentialEvolution(floats(shared, 8)), swarm, floats(shared, 8)]
+    return [
+        ek.CMAES(floats(shared, 8)),
+        ek.DifferentialEvolution(floats(shared, 8)),
+        swarm,
+        ek.OnePlusLambda(floats(shared, 2)),
+    ]
 
 
 # By name: what makes the population, and the run keywords that it needs.

@@ -106,3 +106,9 @@ def test_a_search_on_few_rows_keeps_a_rare_class_and_the_class_shares():
     model = ek.ClaSyCo(generations=60, max_samples=200, class_weight=None, parsimony=1e-4, random_state=0).fit(data, y)
     assert model.predict_proba(data[y < 2]).mean(axis=0)[0] == pytest.approx(0.75, abs=0.04)
     assert model.set_params(class_weight="balanced").fit(data, y).predict([[1]]).tolist() == [2]
+
+
+def test_a_program_with_a_fitted_line_is_not_scored_without_it():
+    ek.RegressionEvaluator(X, Y).evaluate_individual(tree := ek.Tree.parse("x0"))
+    with pytest.raises(ValueError, match="fits no line"):
+        ek.LogitEvaluator(X, Y > 0).evaluate_individual(tree)
