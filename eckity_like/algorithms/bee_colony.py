@@ -6,7 +6,8 @@ from typing import Unpack
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, genes_of, other, within
+from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, other, within
+from eckity_like.algorithms.sampling import genes_of
 from eckity_like.core.arrays import Array, random_below
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_integer

@@ -9,7 +9,8 @@ from overrides import override
 
 from eckity_like.algorithms.box import SMALLEST_STEP, WIDEST_STEP
 from eckity_like.algorithms.covariance import Shape
-from eckity_like.algorithms.gaussian import CentredSearch, genes_of, geometric_mean
+from eckity_like.algorithms.gaussian import CentredSearch, geometric_mean
+from eckity_like.algorithms.sampling import genes_of
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice, check_integer

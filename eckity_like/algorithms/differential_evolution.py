@@ -7,7 +7,8 @@ from typing import Literal, Unpack
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, genes_of, other, within
+from eckity_like.algorithms.duels import DuellingAlgorithm, bounds_of, other, within
+from eckity_like.algorithms.sampling import genes_of
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice, check_number, refuse

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from overrides import override
 
-from eckity_like.algorithms.sampling import SamplingAlgorithm
+from eckity_like.algorithms.sampling import SamplingAlgorithm, genes_of
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
@@ -42,11 +42,6 @@ class DuellingAlgorithm(SamplingAlgorithm):
         genomes: Any = population.genomes
         draws = self.rng.random((count, genomes.length))
         return np.asarray(np.clip(genomes.low * (1 - draws) + genomes.high * draws, genomes.low, genomes.high))
-
-
-def genes_of(batch: Batch) -> Array:
-    """Return the matrix of a batch of vectors."""
-    return batch.genomes.genes  # type: ignore[attr-defined]
 
 
 def bounds_of(batch: Batch) -> Array:

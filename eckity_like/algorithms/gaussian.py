@@ -8,16 +8,10 @@ import numpy as np
 from overrides import override
 
 from eckity_like.algorithms.box import Box
-from eckity_like.algorithms.sampling import SamplingAlgorithm
+from eckity_like.algorithms.sampling import SamplingAlgorithm, genes_of
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_number, refuse
-
-
-def genes_of(batch: Batch) -> Array:
-    """Return the gene matrix of a batch of vectors."""
-    genomes: Any = batch.genomes
-    return np.asarray(genomes.genes)
 
 
 def geometric_mean(steps: Array) -> float:

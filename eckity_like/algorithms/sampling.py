@@ -90,3 +90,8 @@ class SamplingAlgorithm(Algorithm):
                 "individuals that are not such. Change the creator, or use SimpleEvolution, which takes any genome."
             )
         return genomes
+
+
+def genes_of(batch: Batch) -> Array:
+    """Return the gene matrix of a batch of vectors."""
+    return batch.genomes.genes  # type: ignore[attr-defined]
