@@ -36,7 +36,8 @@ class NSGA2Breeder(MuPlusLambdaBreeder):
     @override
     def choose_survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
         keys = pareto_keys(contenders.cost_matrix, contenders.violation, repeats_last=True)
-        rows = contenders.ranked_by(keys).best_rows(subpopulation.population_size, self.rng)
+        # Of the few that tie, the newest survive.
+        rows = len(keys) - 1 - keys[::-1].argsort(kind="stable")[: subpopulation.population_size]
         return contenders.take(rows).ranked_by(keys[rows])
 
 

@@ -22,6 +22,15 @@ def crowding_distances(costs: Array, fronts: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def as_keys(fronts: Array, distances: Array, repeated: Array, repeats_last: bool) -> Array:
+    """Return a number for each point that sorts by front, and then by falling distance."""
+    keys = np.empty(len(fronts))
+    for row in range(len(keys)):
+        keys[row] = fronts[row] + 0.5 / (1 + distances[row]) + len(keys) * (repeats_last and repeated[row])
+    return keys
+
+
+@kernel
 def _measure(columns: Array, fronts: Array, order: Array, places: Array, distances: Array, repeated: Array) -> None:
     """``order`` sorts by the last objective and has equal points together. ``places`` sorts that by each other one."""
     n_objectives, count = columns.shape

@@ -298,7 +298,7 @@ class Lane:
         if self.rows_per_call is None and (self.builtin or self._scores_are_exact(population)):
             return None
         rows = self._unscored()
-        n_chunks = 1 if len(rows) < 64 else 2 if len(rows) < 512 else 4 if len(rows) < 1024 else 8
+        n_chunks = 1 if len(rows) < 128 else 2 if len(rows) < 512 else 4 if len(rows) < 1024 else 8
         return rows[:: self.rows_per_call or math.ceil(len(rows) / n_chunks) or 1].copy()
 
     def _scores_are_exact(self, population: Batch) -> bool:

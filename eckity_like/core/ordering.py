@@ -1,6 +1,8 @@
 """The one ordering of individuals: feasible first, then by cost or by front and crowding, with NaN last."""
 
+import importlib
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,10 +38,8 @@ def sort_keys(costs: Array, violation: Array | None = None) -> Array:
 
 def fronts_and_crowding(costs: Array, violation: Array | None) -> tuple[Array, Array, Array]:
     """Return the front and the crowding distance of each row of ``costs``, and whether a later row equals it."""
-    from eckity_like.core.crowding import crowding_distances
-
     fronts = front_numbers(costs, violation)
-    return fronts, *crowding_distances(costs, fronts)
+    return fronts, *_crowding().crowding_distances(costs, fronts)
 
 
 def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = False) -> Array:
@@ -47,11 +47,12 @@ def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = Fals
 
     With ``repeats_last``, a row that a later one equals comes after all rows that none does.
     """
-    fronts, crowding, repeated = fronts_and_crowding(costs, violation)
-    keys = fronts + 0.5 / (1 + crowding)
-    if repeats_last:
-        keys += repeated * float(len(keys))
-    return np.asarray(keys)
+    return np.asarray(_crowding().as_keys(*fronts_and_crowding(costs, violation), repeats_last))
+
+
+@cache
+def _crowding() -> Any:
+    return importlib.import_module("eckity_like.core.crowding")
 
 
 def no_worse(costs: Array, violation: Any, other_costs: Array, other_violation: Any) -> Array:

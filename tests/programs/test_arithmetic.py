@@ -41,6 +41,10 @@ REFERENCE = {
     "f_and": lambda a, b: np.logical_and(a, b) * 1.0,
     "f_or": lambda a, b: np.logical_or(a, b) * 1.0,
     "f_not": lambda a: np.logical_not(a) * 1.0,
+    "f_xor": lambda a, b: np.logical_xor(a, b) * 1.0,
+    "f_nand": lambda a, b: 1.0 - np.logical_and(a, b),
+    "f_nor": lambda a, b: 1.0 - np.logical_or(a, b),
+    "f_div_or_one": lambda a, b: np.where(np.abs(b) > 1e-3, a / b, 1.0),
 }
 # Their last bits may differ from NumPy's, which a parent can blow up to any size.
 ROUNDED = {"f_plain_log", "f_log", "f_pow", "f_sin", "f_cos", "f_tan", "f_exp", "f_tanh"}
