@@ -39,7 +39,8 @@ def sort_keys(costs: Array, violation: Array | None = None) -> Array:
 def fronts_and_crowding(costs: Array, violation: Array | None) -> tuple[Array, Array, Array]:
     """Return the front and the crowding distance of each row of ``costs``, and whether a later row equals it."""
     fronts = front_numbers(costs, violation)
-    return fronts, *_crowding().crowding_distances(costs, fronts)
+    distances, repeated = _crowding().crowding_distances(costs, fronts)
+    return fronts, distances, repeated
 
 
 def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = False) -> Array:
@@ -52,6 +53,7 @@ def pareto_keys(costs: Array, violation: Array | None, repeats_last: bool = Fals
 
 @cache
 def _crowding() -> Any:
+    """Return the compiled part, which a run with one objective never needs to load."""
     return importlib.import_module("eckity_like.core.crowding")
 
 
