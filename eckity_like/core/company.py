@@ -96,7 +96,7 @@ class InCompany(Genomes):
 
     def __init__(self, own: Genomes, company: Company) -> None:
         self.own, self.company = own, company
-        self.calls_user_code = any(part.calls_user_code for part in self._parts())
+        self.calls_user_code = any([part.calls_user_code for part in self._parts()])
 
     @property
     def opponents(self) -> Genomes:

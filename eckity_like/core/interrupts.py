@@ -30,6 +30,8 @@ def _on_interrupt(*_: object) -> None:
     if uninterrupted.depth and not uninterrupted.postponed:
         uninterrupted.postponed = True
     else:
+        # It may strike just as the context begins or ends, which then could not put the usual handler back.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         raise KeyboardInterrupt
 
 

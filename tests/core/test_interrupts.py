@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 import eckity_like as ek
+from eckity_like.core.interrupts import postponable_interrupts
 
 psutil = pytest.importorskip("psutil")
 
@@ -116,6 +117,14 @@ def test_one_ctrl_c_lets_a_callback_finish_and_two_do_not(presses):
     assert len(finished) == 2 - presses
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert algorithm.evolve(resume=True).history_.equals(search().evolve().history_)
+
+
+def test_ctrl_c_just_as_a_run_ends_leaves_the_usual_handler():
+    context = postponable_interrupts()
+    context.__enter__()
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_programs_own_handler_is_respected():
