@@ -9,15 +9,14 @@ from overrides import override
 from eckity_like.core.algorithm import Algorithm
 from eckity_like.core.arrays import random_below
 from eckity_like.core.batch import Batch
-from eckity_like.core.checks import check_integer, refuse
+from eckity_like.core.checks import check_integer
 from eckity_like.core.component import Component
 from eckity_like.core.creator import Creator
-from eckity_like.core.local_search import LocalSearch
 from eckity_like.core.operator import GeneticOperator, vary
 from eckity_like.core.options import RunOptions
 from eckity_like.core.ordering import beats
 from eckity_like.core.population import Population
-from eckity_like.core.subpopulation import DEFAULT_ELITISM, Subpopulation
+from eckity_like.core.subpopulation import Subpopulation
 
 _DEFAULT_OFFSPRING_IN_ALL = 40_000
 
@@ -72,16 +71,13 @@ class OnePlusLambda(Algorithm):
     def start_search(self) -> None:
         check_integer(self, "n_offspring")
         self._subpopulation = subpopulation = self.population.sub_populations[0]
-        if subpopulation.elitism_rate != DEFAULT_ELITISM:
-            refuse(subpopulation, "elitism_rate", "left out, as parents always compete", subpopulation.elitism_rate)
+        subpopulation.refuse_elitism("left out, as parents always compete")
         if subpopulation.evaluator is not None:
             # The best child's score must be exact in every generation, or it could never tie.
             subpopulation.active_evaluator.may_estimate = False
-        given, genomes = subpopulation.get_operators_sequence(), subpopulation.batch.genomes
+        genomes = subpopulation.batch.genomes
         self._mutations = []
-        if subpopulation.operators_sequence is None or (
-            given and all(operator.repairs or isinstance(operator, LocalSearch) for operator in given)
-        ):
+        if subpopulation.leaves_variation_open():
             creator = next(part for part in subpopulation.components() if isinstance(part, Creator))
             self._mutations = creator.default_mutations(genomes)
         for mutation in self._mutations:

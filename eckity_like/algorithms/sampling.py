@@ -12,7 +12,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
 from eckity_like.core.genomes import Genomes
-from eckity_like.core.subpopulation import DEFAULT_ELITISM, Subpopulation
+from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.genomes.vector.storage import VectorGenomes
 
 
@@ -77,8 +77,7 @@ class SamplingAlgorithm(Algorithm):
         self._checked(subpopulation.batch.genomes)
         if subpopulation.selection_methods is not None:
             refuse(subpopulation, "selection_methods", unused, subpopulation.selection_methods)
-        if subpopulation.elitism_rate != DEFAULT_ELITISM:
-            refuse(subpopulation, "elitism_rate", unused, subpopulation.elitism_rate)
+        subpopulation.refuse_elitism(unused)
 
     def _can_search(self, genomes: VectorGenomes) -> bool:
         return genomes.genes.dtype.kind == "f" and genomes.ranges.finite

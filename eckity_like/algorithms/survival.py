@@ -8,10 +8,8 @@ import numpy as np
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm, distinct_rows
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
-from eckity_like.core.checks import refuse
 from eckity_like.core.compilation import helper, kernel
 from eckity_like.core.pareto import bounded
-from eckity_like.core.subpopulation import DEFAULT_ELITISM
 
 # No scaled cost is farther from zero, so that sums of squares stay finite.
 _FAR = 1e100
@@ -21,10 +19,8 @@ HUGE = 1e300
 
 def refuse_elitism(algorithm: MultiObjectiveAlgorithm) -> None:
     """Refuse an ``elitism_rate``, which would have no effect."""
-    subpopulation = algorithm.subpopulation
-    if subpopulation.elitism_rate != DEFAULT_ELITISM:
-        wanted = f"left out, as parents compete with their offspring in {type(algorithm).__name__}"
-        refuse(subpopulation, "elitism_rate", wanted, subpopulation.elitism_rate)
+    name = type(algorithm).__name__
+    algorithm.subpopulation.refuse_elitism(f"left out, as parents compete with their offspring in {name}")
 
 
 def handicaps(batch: Batch) -> Array:
@@ -32,7 +28,7 @@ def handicaps(batch: Batch) -> Array:
     violation = batch.violation
     handicap = np.zeros(len(batch)) if violation is None else bounded(violation)
     if math.isnan(batch.objectives.item(batch.objectives.argmin())):
-        handicap[np.isnan(batch.objectives).any(axis=1)] = np.inf
+        handicap[batch.failed()] = np.inf
     return handicap
 
 

@@ -24,7 +24,7 @@ from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.streams import current_rng
 
 DEFAULT_SIZE = 200
-DEFAULT_ELITISM = 0.01
+_DEFAULT_ELITISM = 0.01
 
 
 class WeightedSelection(NamedTuple):
@@ -92,7 +92,7 @@ class Subpopulation(Parameterised):
         pcr: Sequence[float] | None = None,
         operators_sequence: Sequence[GeneticOperator] | None = None,
         selection_methods: Any = None,
-        elitism_rate: float = DEFAULT_ELITISM,
+        elitism_rate: float = _DEFAULT_ELITISM,
         population_size: int | None = None,
         individuals: Sequence[Any] | None = None,
         higher_is_better: bool | Sequence[bool] | None = None,
@@ -185,7 +185,7 @@ class Subpopulation(Parameterised):
             return self._operators or []
         if type(given) is not list:
             given = list_of(GeneticOperator, self, "operators_sequence", given)
-        return [*self._operators, *given] if self._operators and self._leaves_variation_open() else given
+        return [*self._operators, *given] if self._operators and self.leaves_variation_open() else given
 
     @property
     def local_search(self) -> LocalSearch | None:
@@ -302,13 +302,18 @@ class Subpopulation(Parameterised):
         batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
         self.batch = vary(batch, [operator for operator in operators if operator.repairs])
 
+    def refuse_elitism(self, wanted: str) -> None:
+        """Refuse an ``elitism_rate`` that was given, for an algorithm in which it would have no effect."""
+        if self.elitism_rate != _DEFAULT_ELITISM:
+            refuse(self, "elitism_rate", wanted, self.elitism_rate)
+
     def forget_run(self) -> None:
         """Return to the state before any run."""
         self._loans = self._evaluator = self._operators = self._direction = None
         self._creators = self._default_selections = self._moves = self.active_constraints = ()
         self._default_size = DEFAULT_SIZE
 
-    def _leaves_variation_open(self) -> bool:
+    def leaves_variation_open(self) -> bool:
         """Tell whether no operators were given, or only those that follow variation. An empty list means none."""
         if self.operators_sequence is None:
             return True
@@ -317,7 +322,7 @@ class Subpopulation(Parameterised):
 
     def _start_operators(self, genomes: Genomes, use_defaults: bool) -> None:
         creator, self._operators, self._moves = self._creators[0], [], ()
-        if use_defaults and self._leaves_variation_open():
+        if use_defaults and self.leaves_variation_open():
             defaults = self._tuned("operators_sequence", creator.default_operators(genomes))
             self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
         if any(isinstance(operator, LocalSearch) for operator in self.get_operators_sequence()[:-1]):
