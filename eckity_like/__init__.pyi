@@ -57,6 +57,7 @@ from eckity_like.core.operator import FailableOperator as FailableOperator, Gene
 from eckity_like.core.options import RunOptions as RunOptions
 from eckity_like.core.population import Population as Population
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator as SimplePopulationEvaluator
+from eckity_like.core.recipe import Recipe as Recipe
 from eckity_like.core.repair import Repair as Repair
 from eckity_like.core.selection import SelectionMethod as SelectionMethod
 from eckity_like.core.statistics import (

@@ -20,8 +20,6 @@ from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.core.termination import TerminationChecker
 from eckity_like.selection.ranked import TournamentSelection
 
-_DEFAULT_BREEDER = SimpleBreeder()
-
 
 class SimpleEvolution(Algorithm):
     """Select, vary, evaluate and repeat: a genetic algorithm on vectors, genetic programming on trees.
@@ -33,7 +31,7 @@ class SimpleEvolution(Algorithm):
     population : Subpopulation, list of Subpopulation or Population
         What evolves. The default selection is a tournament of four.
     breeder : Breeder, optional
-        How a generation is replaced. By default `SimpleBreeder`.
+        How a generation is replaced. By default as the evaluator's `Recipe` says, or `SimpleBreeder`.
     statistics, population_evaluator, max_generation, termination_checker, executor, max_workers, random_seed, **options
         The run keywords of `Algorithm`.
 
@@ -44,6 +42,10 @@ class SimpleEvolution(Algorithm):
     >>> SimpleEvolution(ones, max_generation=20, random_seed=0).evolve().best_of_run_.get_pure_fitness()
     20.0
     """
+
+    follows_recipes = True
+    # The breeder of the current run, if none was given.
+    _default_breeder: Breeder = SimpleBreeder()
 
     def __init__(
         self,
@@ -83,6 +85,9 @@ class SimpleEvolution(Algorithm):
 
     @override
     def start_search(self) -> None:
+        first, *others = [sub.recipe.breeder for sub in self.population.sub_populations]
+        agreed = first is not None and all(type(other) is type(first) for other in others)
+        self._default_breeder = first if agreed else SimpleBreeder()
         if not isinstance(self._breeder, Breeder):
             refuse(self, "breeder", "a Breeder", self.breeder)
         self._breeder.start_run()
@@ -103,7 +108,12 @@ class SimpleEvolution(Algorithm):
 
     @override
     def default_generations(self) -> int:
-        return round(super().default_generations() / self._breeder.turnover(self.population.sub_populations[0]))
+        first = self.population.sub_populations[0]
+        return round((first.recipe.generations or super().default_generations()) / self._breeder.turnover(first))
+
+    @override
+    def has_converged(self) -> bool:
+        return not self.has_limit and all(map(_holds_optimum, self.population.sub_populations))
 
     @override
     def search_components(self) -> list[Component]:
@@ -117,4 +127,13 @@ class SimpleEvolution(Algorithm):
 
     @property
     def _breeder(self) -> Breeder:
-        return _DEFAULT_BREEDER if self.breeder is None else self.breeder
+        return self._default_breeder if self.breeder is None else self.breeder
+
+
+def _holds_optimum(subpopulation: Subpopulation) -> bool:
+    optimum = subpopulation.recipe.optimum
+    if optimum is None:
+        return False
+    batch = subpopulation.batch
+    row = batch.best_row()
+    return batch.objectives.item(row, 0) == optimum and not batch.standing(row)[1]

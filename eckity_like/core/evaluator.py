@@ -17,6 +17,7 @@ from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, 
 from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
+from eckity_like.core.recipe import Recipe
 
 Around: TypeAlias = Callable[[Callable[[Any], Any], Any], Any]
 
@@ -81,6 +82,10 @@ class SimpleIndividualEvaluator(Component):
     def default_creator(self) -> Any:
         """Return the creator for a subpopulation that names none, or None if there is no default."""
         return None
+
+    def default_recipe(self) -> Recipe:
+        """Return the operators and other parts that suit this problem. Called after `start_run`."""
+        return Recipe()
 
     def stated_direction(self) -> Direction | None:
         """Return whether higher scores are better, or None to leave that to the subpopulation."""

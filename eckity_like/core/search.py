@@ -20,6 +20,8 @@ class Search(Settings, ABC):
         Whether it can take them. If not, they are refused.
     uses_default_operators : bool
         Whether a subpopulation that names no operators gets its creator's.
+    follows_recipes : bool
+        Whether it takes all of an evaluator's `Recipe`, and not just the operators.
     checkpointed_batches : tuple of str
         The attributes that belong in a checkpoint and hold a list of batches, one for each subpopulation.
     """
@@ -28,6 +30,7 @@ class Search(Settings, ABC):
     several_objectives: bool = False
     several_subpopulations: bool = True
     uses_default_operators: bool = True
+    follows_recipes: bool = False
 
     @abstractmethod
     def propose(self) -> Sequence[Batch | None]:
@@ -47,7 +50,8 @@ class Search(Settings, ABC):
 
     def start_subpopulation(self, subpopulation: Subpopulation) -> None:
         """Have a subpopulation take this algorithm's defaults and create its first generation."""
-        subpopulation.start_run(self.default_selection(), self.default_population_size, self.uses_default_operators)
+        defaults = self.default_selection(), self.default_population_size, self.uses_default_operators
+        subpopulation.start_run(*defaults, follows_recipe=self.follows_recipes)
 
     def start_search(self) -> None:
         """Check that the subpopulations suit this algorithm, and set up its state. They are not scored yet."""

@@ -8,7 +8,7 @@ from overrides import override
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import as_direction, as_shares, check_integer, check_number, list_of, refuse
-from eckity_like.core.component import Component
+from eckity_like.core.component import Component, bad_result
 from eckity_like.core.constraints import Inequality, as_constraints
 from eckity_like.core.creator import Creator
 from eckity_like.core.evaluator import FunctionEvaluator, SimpleIndividualEvaluator
@@ -20,6 +20,7 @@ from eckity_like.core.loans import Loans
 from eckity_like.core.local_search import LocalSearch
 from eckity_like.core.operator import GeneticOperator, vary
 from eckity_like.core.parameters import Parameterised
+from eckity_like.core.recipe import Recipe
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.streams import current_rng
 
@@ -50,8 +51,8 @@ class Subpopulation(Parameterised):
     pcr : list of float, optional
         The share of the first generation that each creator makes. By default equal shares.
     operators_sequence : list of GeneticOperator, optional
-        Applied one after another. By default the first creator's, which also come before a
-        sequence of nothing but `Repair` and `LocalSearch`.
+        Applied one after another. By default the evaluator's `Recipe` or else the first creator's,
+        which also come before a sequence of nothing but `Repair` and `LocalSearch`.
     selection_methods : list of SelectionMethod or of (SelectionMethod, weight), optional
         Each chooses its share of the parents. By default the algorithm's.
     elitism_rate : float, default=0.01
@@ -84,6 +85,7 @@ class Subpopulation(Parameterised):
     constraints: Any = None
     _default_selections: Sequence[SelectionMethod] = ()
     _direction: Direction | None = None
+    recipe = Recipe()
 
     def __init__(
         self,
@@ -190,7 +192,7 @@ class Subpopulation(Parameterised):
     @property
     def local_search(self) -> LocalSearch | None:
         """The last operator, if it is a local search."""
-        last = None if self.operators_sequence is None else self.get_operators_sequence()[-1:]
+        last = self.get_operators_sequence()[-1:]
         return last[0] if last and isinstance(last[0], LocalSearch) else None
 
     def local_moves(self) -> list[GeneticOperator]:
@@ -271,6 +273,7 @@ class Subpopulation(Parameterised):
         default_size: Callable[["Subpopulation"], int] = lambda _: DEFAULT_SIZE,
         default_operators: bool = True,
         as_evaluator: Callable[[Any], SimpleIndividualEvaluator] = FunctionEvaluator,
+        follows_recipe: bool = False,
     ) -> None:
         """Check the parameters, resolve the defaults and create the first generation."""
         check_number(self, "elitism_rate", 0, 1)
@@ -286,13 +289,14 @@ class Subpopulation(Parameterised):
         for part in (*(selection for selection, _ in pairs), *operators):
             part.start_run()
         self._start_evaluator(as_evaluator, any(selection.needs_case_errors for selection, _ in pairs))
+        self._start_recipe(follows_recipe)
         self._creators = self._resolve_creators()
         for creator in self._creators:
             if self._evaluator is not None:
                 creator.adapt_to_evaluator(self._evaluator)
             creator.start_run()
         if self._given_population_size is None:
-            self._default_size = default_size(self)
+            self._default_size = self.recipe.population_size or default_size(self)
         count = len(self._creators)
         shares = as_shares(self, "pcr", [1] * count if self.pcr is None else self.pcr, count)
         genomes = first_genomes(
@@ -300,7 +304,7 @@ class Subpopulation(Parameterised):
         )
         self._start_operators(genomes, default_operators)
         batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
-        self.batch = vary(batch, [operator for operator in operators if operator.repairs])
+        self.batch = vary(batch, [operator for operator in self.get_operators_sequence() if operator.repairs])
 
     def refuse_elitism(self, wanted: str) -> None:
         """Refuse an ``elitism_rate`` that was given, for an algorithm in which it would have no effect."""
@@ -311,7 +315,7 @@ class Subpopulation(Parameterised):
         """Return to the state before any run."""
         self._loans = self._evaluator = self._operators = self._direction = None
         self._creators = self._default_selections = self._moves = self.active_constraints = ()
-        self._default_size = DEFAULT_SIZE
+        self._default_size, self.recipe = DEFAULT_SIZE, Recipe()
 
     def leaves_variation_open(self) -> bool:
         """Tell whether no operators were given, or only those that follow variation. An empty list means none."""
@@ -320,10 +324,23 @@ class Subpopulation(Parameterised):
         given = list_of(GeneticOperator, self, "operators_sequence", self.operators_sequence)
         return bool(given) and all(operator.repairs or isinstance(operator, LocalSearch) for operator in given)
 
+    def _start_recipe(self, whole: bool) -> None:
+        evaluator = self._evaluator
+        recipe = evaluator.default_recipe() if evaluator is not None and self.leaves_variation_open() else Recipe()
+        if not isinstance(recipe, Recipe):
+            raise bad_result(evaluator, "default_recipe", "a Recipe", repr(recipe))
+        for name in ("population_size", "generations"):
+            check_integer(recipe, name, optional=True)
+        self.recipe = recipe if whole else Recipe(recipe.operators)
+        if self.recipe.selection is not None and self.selection_methods is None:
+            self._default_selections = self._tuned("selection_methods", [recipe.selection])
+            self.get_selection_methods()[0].selection.start_run()
+
     def _start_operators(self, genomes: Genomes, use_defaults: bool) -> None:
         creator, self._operators, self._moves = self._creators[0], [], ()
         if use_defaults and self.leaves_variation_open():
-            defaults = self._tuned("operators_sequence", creator.default_operators(genomes))
+            defaults = creator.default_operators(genomes) if self.recipe.operators is None else self.recipe.operators
+            defaults = self._tuned("operators_sequence", defaults)
             self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
         if any(isinstance(operator, LocalSearch) for operator in self.get_operators_sequence()[:-1]):
             refuse(
