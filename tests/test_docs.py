@@ -38,6 +38,7 @@ def run_script(path):
 def in_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
 
 
 def test_blocks_keep_their_line_numbers_and_marked_ones_are_skipped():
@@ -45,7 +46,7 @@ def test_blocks_keep_their_line_numbers_and_marked_ones_are_skipped():
     assert {n: line for n, line in enumerate(code_of(page).splitlines(), 1) if line} == {3: "a = 1", 13: "c"}
 
 
-@each("README.md", "docs/*.md")
+@each("README.md", "CONTRIBUTING.md", "docs/*.md")
 def test_page_runs(path, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(code_of(path.read_text(encoding="utf-8")), encoding="utf-8")
