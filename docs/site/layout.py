@@ -88,7 +88,7 @@ def _notebook_page(path: Path) -> str:
             text = "".join(cell["source"])
             yield text if cell["cell_type"] == "markdown" else _fenced(text, "python")
             if number == 0:
-                yield f"!!! tip \"\"\n    {_download(path, 'Download this notebook')} and run it to see the results."
+                yield f'!!! tip ""\n    {_download(path, "Download this notebook")} and run it to see the results.'
 
     return "\n\n".join(parts())
 
