@@ -39,6 +39,8 @@ def in_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     monkeypatch.setenv("MPLBACKEND", "Agg")
+    # Or each of these processes would compile every module that it imports.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
 def test_blocks_keep_their_line_numbers_and_marked_ones_are_skipped():

@@ -94,12 +94,11 @@ def _notebook_page(path: Path) -> str:
 
 
 def _overview(kind: str, pages: dict[str, str]) -> str:
-    """Tabulate each page's heading and first sentence."""
+    """Tabulate each page's heading and first paragraph."""
     rows = [f"# {kind}s\n", f"| {kind} | About |", "|---|---|"]
     for uri, markdown in pages.items():
         heading, opening, *_ = markdown.split("\n\n")
-        sentence = re.split(r"(?<=[.?]) (?=[A-Z])", " ".join(opening.split()))[0]
-        unlinked = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", sentence)
+        unlinked = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", " ".join(opening.split()))
         rows.append(f"| [{heading.lstrip('# ')}]({uri}) | {unlinked} |")
     return "\n".join(rows)
 
