@@ -83,7 +83,6 @@ plugins:
       handlers:
         python:
           options:
-            extensions: [docs/site/choices.py]
             docstring_style: numpy
             docstring_section_style: list
             merge_init_into_class: true
