@@ -1,0 +1,1 @@
+"""Running set-ups over many seeds, and comparing them."""
