@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 from overrides import override
 
+from eckity_like.core import markup
 from eckity_like.core.arrays import Array, read_only
 from eckity_like.core.genomes import Genomes, ObjectGenomes, pack, storage_for
 from eckity_like.core.individual import Individual
+
+_MOST_SHOWN = 8
 
 
 class Team(Individual):
@@ -49,6 +52,14 @@ class Team(Individual):
     @override
     def _size_penalty(self) -> float:
         return float(sum(member._size_penalty() for member in self.members))
+
+    @override
+    def _html_facts(self) -> list[str]:
+        return [f"{len(self):,} members" + f", of which the first {_MOST_SHOWN}" * (len(self) > _MOST_SHOWN)]
+
+    @override
+    def _html_body(self) -> str:
+        return "".join(markup.indented(member._repr_html_() or "") for member in self.members[:_MOST_SHOWN])
 
     @override
     def _describe(self) -> list[str]:

@@ -8,15 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from eckity_like.core import markup
 from eckity_like.core.copying import copy_value, is_plain_class
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.ordering import beats, no_worse
-from eckity_like.core.subclassing import Subclassable
+from eckity_like.core.subclassing import Subclassable, is_ours
 
 # Attributes that describe an individual's place in a run, and are no part of its genome.
 BOOKKEEPING = frozenset({"fitness", "id"})
 
 _ids = itertools.count(1)
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 200
+_brief.maxlist = _brief.maxtuple = _brief.maxset = _brief.maxdict = 30
+_brief.maxlevel = 2
 
 
 class _OnFirstUse:
@@ -125,6 +130,29 @@ class Individual(Subclassable):
 
     def _describe(self) -> list[str]:
         return [f"{k}={reprlib.repr(v)}" for k, v in vars(self).items() if k not in BOOKKEEPING]
+
+    def _repr_html_(self) -> str | None:
+        return markup.shown(self._html)
+
+    def _html(self) -> str:
+        cls, body = type(self), None
+        if not is_ours(cls.__repr__):
+            body = markup.code(repr(self))
+        elif cls.__str__ is not object.__str__ and not is_ours(cls.__str__):
+            body = markup.code(self)
+        body, facts, fitness = body or self._html_body(), [], vars(self).get("fitness")
+        if isinstance(fitness, SimpleFitness) and fitness.is_fitness_evaluated():
+            facts = [f"fitness {markup.number(fitness.fitness)}"]
+            facts += [f"infeasible by {markup.number(fitness.violation)}"] * (fitness.violation > 0)
+        return markup.heading(cls.__name__, [*facts, *self._html_facts()]) + body
+
+    def _html_facts(self) -> list[str]:
+        return []
+
+    def _html_body(self) -> str:
+        """Return the genome as HTML, from the pieces in `markup`."""
+        state = {name: value for name, value in vars(self).items() if name not in BOOKKEEPING}
+        return markup.table(((name, _brief.repr(value)) for name, value in state.items()), len(state))
 
     def __repr__(self) -> str:
         parts = self._describe()

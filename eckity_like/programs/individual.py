@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from overrides import override
 
+from eckity_like.core import markup
 from eckity_like.core.genomes import ArrayGenomes
 from eckity_like.core.individual import Individual
 from eckity_like.programs import export, syntax
 from eckity_like.programs.composition import weighted_sum
+from eckity_like.programs.diagram import Diagram
 from eckity_like.programs.formulas import format_outputs
 from eckity_like.programs.interpreter import Programs, run_on_inputs, run_on_table
+from eckity_like.programs.tree_svg import MOST_NODES, tree_svg
 
 _TERM = {sign: syntax.parse(f"a {sign} b") for sign in "+-"}
 _PRODUCT = syntax.parse("a * b")
@@ -99,6 +102,19 @@ class Program(Individual):
     def _with_scaling(self) -> Programs:
         line = self.scaling
         return self.lowered() if line is None else weighted_sum(self.lowered(), [line[:-1]], line[-1:])
+
+    def _draw(self, diagram: Diagram) -> list[int]:
+        """Add what `execute` computes to a diagram, and return the nodes of its outputs."""
+        return diagram.scaled(diagram.add_program(self.lowered()), self.scaling)
+
+    @override
+    def _html_facts(self) -> list[str]:
+        return [f"size {self.size():,}"]
+
+    @override
+    def _html_body(self) -> str:
+        diagram = Diagram()
+        return markup.code(self) + (tree_svg(diagram.finish(self._draw(diagram))) if self.size() <= MOST_NODES else "")
 
     @override
     def _describe(self) -> list[str]:

@@ -64,6 +64,7 @@ class CartesianProgram(Graph):
         """Return the active nodes by number, each after those that it reads. With `outputs`, that is the graph."""
         return {node: Node(*self._call(node)) for node in self.active}
 
+    @override
     def listing(self) -> str:
         """Return a line for each active node and one for the outputs, without any `scaling`."""
         prefix = self._prefix("n")

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.genomes.grammar.lowering import Lowering
 from eckity_like.genomes.grammar.parsing import derive
 from eckity_like.genomes.tree.tree import Tree, TreeRules
+from eckity_like.programs.diagram import Diagram
 from eckity_like.programs.interpreter import Programs
 
 
@@ -82,6 +84,28 @@ class Derivation(Tree):
     @override
     def _allows(self, codes: Array) -> bool:
         return super()._allows(codes) and Tree(self._rules, codes, codes).depth() <= self._rules.max_depth
+
+    @override
+    def _draw(self, diagram: Diagram) -> list[int]:
+        try:
+            return super()._draw(diagram)
+        except ValueError:
+            # The text is no formula.
+            return self._draw_rules(diagram)
+
+    def _draw_rules(self, diagram: Diagram) -> list[int]:
+        """Add a node for each rule that was expanded, above the rules and the text that it became."""
+        productions, stack = self._rules.lowering.productions, list[int]()
+        for code, value in zip(self._codes.tolist(), self._values.tolist(), strict=True):
+            alternative = productions.alternatives[code]
+            first, parts = len(stack) - len(alternative.takes), []
+            for text, rule in zip_longest(alternative.texts, stack[first:]):
+                parts += [diagram.add(text.strip(), "variable")] if text.strip() else []
+                parts += [] if rule is None else [rule]
+            if productions.is_constant[code]:
+                parts = [diagram.add(diagram.written(productions.constant_value(code, value)), "constant")]
+            stack[first:] = [diagram.add(f"<{alternative.rule}>", "function", parts)]
+        return diagram.scaled(stack, self.scaling)
 
     @override
     def _describe(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from overrides import override
 
+from eckity_like.core import markup
 from eckity_like.core.arrays import Array
 from eckity_like.genomes.graph.layout import Layout
 from eckity_like.programs import syntax
@@ -47,6 +48,14 @@ class Graph(Program):
     def size(self) -> int:
         """Return the number of active nodes or instructions."""
         return len(self.active)
+
+    def listing(self) -> str:
+        """Return a line for each active node or instruction."""
+        raise NotImplementedError
+
+    @override
+    def _html_body(self) -> str:
+        return markup.code(self) + markup.indented(markup.code(self.listing()))
 
     @override
     def _size_penalty(self) -> float:

@@ -60,6 +60,7 @@ class LinearProgram(Graph):
             genes[node, -1] = register
         self._become(genes, values)
 
+    @override
     def listing(self, dead: bool = False) -> str:
         """Return the instructions that run, without any `scaling`, and on request the ``dead`` ones as comments."""
         layout, prefix, active = self._layout, self._prefix("r"), set(self.active)

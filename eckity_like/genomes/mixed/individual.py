@@ -6,6 +6,7 @@ from typing import Any
 
 from overrides import override
 
+from eckity_like.core import markup
 from eckity_like.core.individual import Individual
 from eckity_like.genomes.mixed.space import Space
 
@@ -71,6 +72,10 @@ class MixedIndividual(Individual):
         return {
             name: gene.decode(held) for (name, gene), held in zip(self._space.genes.items(), self._row, strict=True)
         }
+
+    @override
+    def _html_body(self) -> str:
+        return markup.table(((name, _brief.repr(self[name])) for name in self), len(self))
 
     @override
     def _describe(self) -> list[str]:

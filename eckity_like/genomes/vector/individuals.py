@@ -1,15 +1,19 @@
 """Vectors, as users' hooks see them."""
 
+import reprlib
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
 from overrides import override
 
+from eckity_like.core import markup
 from eckity_like.core.fitness import SimpleFitness
 from eckity_like.core.genomes import pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.streams import current_rng
+
+_MOST_SHOWN = 200
 
 
 class Vector(Individual):
@@ -112,6 +116,18 @@ class Vector(Individual):
     def show(self) -> None:
         """Print the genes."""
         print(self.vector)
+
+    @override
+    def _html_facts(self) -> list[str]:
+        return [f"length {len(self.vector):,}"]
+
+    @override
+    def _html_body(self) -> str:
+        genes = self.vector[:_MOST_SHOWN]
+        written = [f"{gene:.6g}" if isinstance(gene, float) else reprlib.repr(gene) for gene in genes]
+        listed = markup.code(f"[{', '.join(written + ['...'] * (len(self.vector) > len(genes)))}]", 3000)
+        numeric = all(isinstance(gene, (int, float)) and abs(gene) < 1e308 for gene in genes)
+        return listed + (markup.strip(np.array(genes, float)) if genes and numeric else "")
 
     @override
     def _describe(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Pictures of runs, fronts, programs, classifiers and tours, drawn with matplotlib."""
