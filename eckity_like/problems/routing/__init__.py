@@ -1,0 +1,1 @@
+"""The travelling salesman and vehicle routing, with operators that know the distances."""
