@@ -32,6 +32,8 @@ from eckity_like.algorithms.size_archive import (
     SizeArchiveBreeder as SizeArchiveBreeder,
 )
 from eckity_like.algorithms.spea2 import SPEA2 as SPEA2
+from eckity_like.analysis.diversity import DiversityStatistics as DiversityStatistics
+from eckity_like.analysis.recording import CSVStatistics as CSVStatistics, HistoryColumn as HistoryColumn
 from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch
 from eckity_like.core.breeder import Breeder as Breeder

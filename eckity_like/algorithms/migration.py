@@ -70,6 +70,7 @@ def admit(island: Algorithm, contenders: Batch) -> Batch:
 def _naturalised(party: Batch, origin: Subpopulation, home: Subpopulation) -> Batch:
     like = home.batch
     batch = Batch(like.genomes.repack(list(party.genomes)), like.higher_is_better, like.fitness_type)
+    batch.origins = party.origins
     if origin.evaluator is home.evaluator and _constraints(origin) == _constraints(home):
         # A score that local search lent to a genome is not that genome's.
         own = party.details.get("learned", np.zeros(len(party))) != 1

@@ -90,6 +90,10 @@ class SamplingAlgorithm(Algorithm):
             )
         return genomes
 
+    @override
+    def _shows_parents(self) -> bool:
+        return False
+
 
 def genes_of(batch: Batch) -> Array:
     """Return the gene matrix of a batch of vectors."""

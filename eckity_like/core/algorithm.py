@@ -16,6 +16,7 @@ from eckity_like.core.component import any_reassigned, forget_hooks, public_attr
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
+from eckity_like.core.lineage import start_lineage
 from eckity_like.core.options import FIXED_FOR_A_RUN, check_options
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.rescoring import rescore_best
@@ -70,6 +71,8 @@ class Algorithm(Results, Search):
         A file in which to save the run.
     checkpoint_every : int, optional
         The generations between saves. By default about a minute's worth.
+    lineage : bool, default=False
+        Whether to record every individual's parents and operators, for `lineage_` and `operator_success_`.
     events : list of str, optional
         Names of further events that it may publish.
 
@@ -221,6 +224,8 @@ class Algorithm(Results, Search):
         self._release()
         shown = self._cut_run or self._run
         if shown.best is not None:
+            for reporter in self._reporters:
+                reporter.write_history(shown.history)
             if not shown.ever_finite:
                 message = "No individual of this run had a finite fitness, so best_of_run_ means nothing."
                 warnings.warn(f"{message} Check the evaluator.", RuntimeWarning, stacklevel=2)
@@ -242,6 +247,8 @@ class Algorithm(Results, Search):
         saved = keeper.open(resume)
         seed = self.random_seed
         seed = int((fresh_seed() if saved is None else saved.seed) if seed is None else seed)
+        for reporter in self._reporters:
+            reporter.open_history(seed, saved is not None)
         self._run = self._cut_run = self._host = self.stop_reason_ = None
         self._stream = Stream(seed)
         self._fixed = {name: getattr(self, name) for name in FIXED_FOR_A_RUN}
@@ -259,6 +266,8 @@ class Algorithm(Results, Search):
         most_scores = (self.max_evaluations or math.inf) / self.repeats
         settings = self.noisy, self.cache_size, most_scores, self.several_objectives
         run = Run(seed, [Lane.of(subpopulation, *settings) for subpopulation in subpopulations])
+        if self.lineage:
+            run.lineage = start_lineage(self.search_components(), [sub.components() for sub in subpopulations])
         keeper.note_setup(self, run)
         if saved is not None:
             try:
@@ -280,6 +289,8 @@ class Algorithm(Results, Search):
             )
         assert self._keeper is not None
         keeper.take_over(self._keeper, self, run)
+        for reporter in self._reporters:
+            reporter.open_history(run.seed, True)
         return run
 
     def _notice_changed_evaluators(self, run: Run) -> None:
@@ -316,6 +327,8 @@ class Algorithm(Results, Search):
         return 1.0 if self.finished else used
 
     def _report(self, run: Run) -> None:
+        for reporter in self._reporters:
+            reporter.write_history(run.history)
         if run.generation == 0:
             return self.publish("init")
         for reporter in self._reporters:

@@ -11,6 +11,7 @@ from eckity_like.core.fitness import Direction, NSGA2Fitness, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual, fitness_of
 from eckity_like.core.ordering import fronts_and_crowding, no_worse, pareto_keys, sort_keys
+from eckity_like.core.origins import after_edit, newcomers
 from eckity_like.core.pareto import compromise, front_rows
 
 
@@ -36,9 +37,12 @@ class Batch:
         What else the evaluator reported, one row per individual, NaN where it reported nothing.
     company : Company or None
         In coevolution, whom the scores were or will be earned with.
+    origins : ndarray of Origin or None
+        Where each came from, if the run records its lineage. It is replaced, never edited.
     """
 
     company: Company | None = None
+    origins: Array | None = None
     # By how much equality constraints may be missed and still rank as met.
     slack = 0.0
     # Whether `keys` were given by `ranked_by`, and so could not be worked out again.
@@ -133,7 +137,7 @@ class Batch:
         if company.equals(self.company):
             return self
         batch = Batch(self.genomes, self.higher_is_better, self.fitness_type)
-        batch.company = company
+        batch.company, batch.origins = company, self.origins
         return batch
 
     def as_scored(self) -> "Batch":
@@ -189,24 +193,31 @@ class Batch:
     def take(self, rows: Array) -> "Batch":
         """Return a new batch of the individuals at ``rows``, which may repeat."""
         details = {name: values.take(rows, axis=0) for name, values in self.details.items()} if self.details else {}
-        return self._like(self.genomes.take(rows), self.objectives.take(rows, axis=0), self.evaluated[rows], details)
+        batch = self._like(self.genomes.take(rows), self.objectives.take(rows, axis=0), self.evaluated[rows], details)
+        if self.origins is not None:
+            batch.origins = self.origins[rows]
+        return batch
 
     def concatenate(self, *others: "Batch") -> "Batch":
         """Return a new batch of these individuals followed by the others."""
         parts = (self, *others)
         details: dict[str, Array] = {}
-        width = 1
+        width, traced = 1, False
         for part in parts:
             details.update(part.details)
             width = max(width, part.objectives.shape[1])
+            traced = traced or part.origins is not None
         for name, like in details.items():
             details[name] = np.concatenate([part._detail(name, like) for part in parts])
-        return self._like(
+        batch = self._like(
             self.genomes.concatenate([other.genomes for other in others]),
             np.concatenate([widened(part.objectives, width) for part in parts]),
             np.concatenate([part.evaluated for part in parts]),
             details,
         )
+        if traced:
+            batch.origins = np.concatenate([newcomers(len(p)) if p.origins is None else p.origins for p in parts])
+        return batch
 
     def record(self, rows: Array, objectives: Array, details: dict[str, Array]) -> None:
         """Store scores for ``rows``."""
@@ -272,6 +283,9 @@ class Batch:
             if details and evaluated:
                 fitness.details = {name: values[index] for name, values in details}
             individuals[index].fitness = fitness
+        if self.origins is not None:
+            for individual, origin in zip(individuals, self.origins[rows], strict=True):
+                individual.fitness.lineage_id = origin.id
         if issubclass(cls, NSGA2Fitness) and len(rows):
             fronts, crowding, _ = fronts_and_crowding(self.cost_matrix, self.violation)
             for individual, front, room in zip(
@@ -297,10 +311,14 @@ class Batch:
         """
         scores = list(map(fitness_of, individuals))
         rows = np.array([fitness._row for fitness in scores])
-        known = (rows >= 0) & (rows < len(self)) & [fitness.fitness is not None for fitness in scores]
-        batch = self.take(np.where(known, rows, 0))
+        is_ours = (rows >= 0) & (rows < len(self))
+        known = is_ours & [fitness.fitness is not None for fitness in scores]
+        batch = self.take(np.where(is_ours, rows, 0))
         genomes = self.genomes.repack(individuals)
-        known &= batch.genomes.equal_rows(genomes) & batch.evaluated
+        same = batch.genomes.equal_rows(genomes)
+        known &= same & batch.evaluated
+        if batch.origins is not None:
+            batch.origins = np.where(same & is_ours, batch.origins, np.array(list(map(after_edit, scores)), object))
         batch.genomes = genomes
         kept = [scores[row].fitness for row in known.nonzero()[0].tolist()]
         batch.objectives[known] = np.reshape(kept, (len(kept), batch.objectives.shape[1]))
@@ -322,8 +340,8 @@ class Batch:
         batch = object.__new__(Batch)
         batch.genomes, batch.objectives, batch.evaluated, batch.details = genomes, objectives, evaluated, details
         batch.higher_is_better, batch.fitness_type, batch._keys = self.higher_is_better, self.fitness_type, None
-        if self.company is not None or self.slack:
-            batch.company, batch.slack = self.company, self.slack
+        if self.company is not None or self.slack or self.origins is not None:
+            batch.company, batch.slack, batch.origins = self.company, self.slack, self.origins
         return batch
 
 

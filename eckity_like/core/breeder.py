@@ -56,6 +56,10 @@ class Breeder(Component):
             return self._run_single_hook(population)
         return [self._run_batch_hook(subpopulation) for subpopulation in population.sub_populations]
 
+    @override
+    def _shows_parents(self) -> bool:
+        return chosen_hook(self, "breed_batch", "apply_breed")[0] == "breed_batch"
+
     def _run_batch_hook(self, subpopulation: Subpopulation) -> Batch:
         bred = self.breed_batch(subpopulation)
         if not isinstance(bred, Batch) or not len(bred):

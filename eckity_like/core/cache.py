@@ -46,4 +46,6 @@ class FitnessCache:
         failed = known.failed()
         kept = [key for key, row in place.items() if not failed[row]][-self.capacity :]
         self.keys, self.batch = np.array(kept, "S16"), known.take(np.array([place[key] for key in kept], int))
-        return batch.concatenate(known).take(order)
+        completed = batch.concatenate(known).take(order)
+        completed.origins = batch.origins  # a genome that comes back has parents of its own
+        return completed

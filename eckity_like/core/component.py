@@ -75,6 +75,10 @@ class Component(Parameterised):
     def start_run(self) -> None:
         """Check the parameters and forget any earlier run. Called once before each run."""
 
+    def _shows_parents(self) -> bool:
+        """Tell whether any individuals that it makes come of operators, so that a lineage can follow them."""
+        return True
+
     def _check_event(self, event: str) -> None:
         known = (*self._own_events, *([self.events] if isinstance(self.events, str) else self.events or ()))
         if event not in known:

@@ -68,11 +68,14 @@ class SimpleFitness:
     ----------
     details : dict
         Whatever else the evaluator reported, such as ``violation`` or ``case_errors``.
+    lineage_id : int or None
+        With ``lineage=True``, the individual's row of ``lineage_``.
     """
 
     fitness: Any = None
     higher_is_better: Any = False
     details: Mapping[str, Any] = MappingProxyType({})
+    lineage_id: int | None = None
     # The row of the batch that this was read from. It lets a batch recognise an unchanged genome.
     _row = -1
 

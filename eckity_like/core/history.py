@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class History:
     """
 
     def __init__(self, columns: dict[str, Array] | None = None) -> None:
-        self._names = list(columns or ())
+        self.names = list(columns or ())
         self._figures = array("d", np.array(list((columns or {}).values()), float).T.tobytes())
 
     def append(self, row: dict[str, float], batches: Sequence[Batch], more: Mapping[str, float]) -> None:
@@ -33,15 +33,27 @@ class History:
         else:
             for index, batch in enumerate(batches):
                 row.update({f"{name}_{index}": value for name, value in _add_figures({}, batch).items()})
+        if more and not row.keys().isdisjoint(more):
+            raise taken_name(next(name for name in more if name in row))
         row.update(more)
-        if list(row) != self._names:
+        if list(row) != self.names:
             row = self._align(row)
         self._figures.fromlist(list(row.values()))
 
+    def __len__(self) -> int:
+        return len(self._figures) // (len(self.names) or 1)
+
+    def rows(self, first: int) -> Iterator[list[Any]]:
+        """Yield the rows from number ``first`` on."""
+        names = self.names
+        for start in range(first * len(names), len(self._figures), len(names)):
+            row = zip(names, self._figures[start : start + len(names)], strict=True)
+            yield [int(value) if name in _COUNTS else value for name, value in row]
+
     def columns(self) -> dict[str, Array]:
         """Return a copy of the figures, by name."""
-        table = np.array(self._figures).reshape(-1, len(self._names) or 1)
-        return {name: table[:, i].astype(np.int64 if name in _COUNTS else float) for i, name in enumerate(self._names)}
+        table = np.array(self._figures).reshape(-1, len(self.names) or 1)
+        return {name: table[:, i].astype(np.int64 if name in _COUNTS else float) for i, name in enumerate(self.names)}
 
     def to_frame(self) -> Any:
         """Return the rows as a DataFrame."""
@@ -51,10 +63,15 @@ class History:
 
     def _align(self, row: dict[str, float]) -> dict[str, float]:
         """Give a row and the table the same columns. Vectors gain a size once their lengths differ."""
-        if added := [name for name in row if name not in self._names]:
-            blank = np.full(len(self._figures) // (len(self._names) or 1), np.nan)
+        if added := [name for name in row if name not in self.names]:
+            blank = np.full(len(self), np.nan)
             vars(self).update(vars(History(self.columns() | dict.fromkeys(added, blank))))
-        return {name: row.get(name, np.nan) for name in self._names}
+        return {name: row.get(name, np.nan) for name in self.names}
+
+
+def taken_name(name: str) -> ValueError:
+    """Build the error for a figure that would replace another."""
+    return ValueError(f"history_ already has a column {name!r}. Give the new figure another name.")
 
 
 def finite_mean(values: Any) -> float:

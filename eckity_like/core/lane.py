@@ -142,7 +142,7 @@ class Lane:
         self.subpopulation.batch = blank = Batch(
             population.genomes, population.higher_is_better, population.fitness_type
         )
-        blank.company = population.company
+        blank.company, blank.origins = population.company, population.origins
         self.cache = self.cache and FitnessCache(self.cache.capacity)
         self.pending = self.repeats = self.climb = None
         self.slack = Slack()

@@ -101,6 +101,6 @@ class Climb:
         improved = self.children.concatenate(self.peaks).take(order)
         if not lamarckian:
             learned = ~improved.genomes.equal_rows(self.children.genomes)
-            improved.genomes = self.children.genomes
+            improved.genomes, improved.origins = self.children.genomes, self.children.origins
             improved.record_details(learned.nonzero()[0], {"learned": np.ones(np.count_nonzero(learned))})
         return improved

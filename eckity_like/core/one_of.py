@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from overrides import override
 
+from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
 from eckity_like.core.checks import as_shares, list_of, refuse
+from eckity_like.core.component import chosen_hook
+from eckity_like.core.genomes import Genomes
 from eckity_like.core.operator import GeneticOperator, vary
 
 
@@ -51,10 +54,22 @@ class OneOf(GeneticOperator):
 
     @override
     def apply_batch(self, genomes: Any) -> Any:
+        return self._hand_out(genomes, None)[0]
+
+    @override
+    def _run_and_trace(self, before: Genomes, origins: Array) -> tuple[Genomes, Array]:
+        if chosen_hook(self, "apply_batch")[1] is OneOf:
+            return self._hand_out(before, origins)  # the credit goes to the operator that was drawn
+        return super()._run_and_trace(before, origins)
+
+    def _hand_out(self, genomes: Genomes, origins: Array | None) -> tuple[Genomes, Any]:
         drawn = self.rng.choice(len(self._shares), len(genomes) // self.arity, p=self._shares).repeat(self.arity)
-        first, *rest = [
-            vary(Batch(genomes.take(rows), False), [operator]).genomes
-            for number, operator in enumerate(self.operators)
-            if len(rows := (drawn == number).nonzero()[0])
-        ]
-        return first.concatenate(rest).take(drawn.argsort(kind="stable").argsort())
+        parts: list[Any] = []
+        for number, operator in enumerate(self.operators):
+            if len(rows := (drawn == number).nonzero()[0]):
+                part = Batch(genomes.take(rows), False)
+                part.origins = None if origins is None else origins[rows]
+                parts.append(vary(part, [operator]))
+        order = drawn.argsort(kind="stable").argsort()
+        varied = parts[0].genomes.concatenate([part.genomes for part in parts[1:]]).take(order)
+        return varied, None if origins is None else np.concatenate([part.origins for part in parts])[order]

@@ -20,6 +20,7 @@ from eckity_like.core.component import (
 )
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
+from eckity_like.core.origins import after_operator
 
 
 class GeneticOperator(Component):
@@ -46,6 +47,8 @@ class GeneticOperator(Component):
     probability: float = 1.0
     arity: int = 1
     repairs: bool = False
+    # Set by a run that records its lineage.
+    _lineage_name: str | None = None
 
     def __init__(self, probability: float = 1.0, arity: int = 1, events: Sequence[str] | None = None) -> None:
         super().__init__(events)
@@ -117,6 +120,15 @@ class GeneticOperator(Component):
 
     def _works_in_batches(self, genomes: Genomes) -> bool:
         return chosen_hook(self, "apply_batch", "apply")[0] == "apply_batch"
+
+    def _trace(self, origins: Array, before: Genomes, after: Genomes) -> Array:
+        """Return the origins of the groups that this operator has just worked on."""
+        name = self._lineage_name or type(self).__name__
+        return after_operator(origins, ~before.equal_rows(after), self.arity, name)
+
+    def _run_and_trace(self, before: Genomes, origins: Array) -> tuple[Genomes, Array]:
+        after = self._run_batch_hook(before)
+        return after, self._trace(origins, before, after)
 
     def _run_batch_hook(self, before: Genomes) -> Genomes:
         result = self.apply_batch(before)
@@ -217,17 +229,22 @@ def vary(batch: Batch, operators: Sequence[GeneticOperator]) -> Batch:
     A user's operator may break the genome's rules if the next, also a user's, repairs the damage.
     """
     size, genomes, culprit = len(batch), batch.genomes, None
+    origins = None if batch.origins is None else batch.origins.copy()
     for index, operator in enumerate(operators):
         rows = operator._draw_rows(size)
         if len(rows):
             before = genomes if len(rows) == size else genomes.take(rows)
-            if operator._works_in_batches(before):
-                after = operator._run_batch_hook(before)
-            else:
+            if not operator._works_in_batches(before):
                 if type(operator).apply_operator is not GeneticOperator.apply_operator:
                     raise TypeError(f"{type(operator).__name__}.apply_operator() is not a hook. Override apply() only.")
                 batch.update_genomes(genomes)  # the hook may look at the fitness
                 after = before.repack(operator._run_single_hook(batch.individuals(rows)))
+                if origins is not None:
+                    origins[rows] = operator._trace(origins[rows], before, after)
+            elif origins is None:
+                after = operator._run_batch_hook(before)
+            else:
+                after, origins[rows] = operator._run_and_trace(before, origins[rows])
             genomes = after if len(rows) == size else genomes.put(rows, after)
         if runs_user_code(operator):
             invalid = genomes.first_invalid()
@@ -239,4 +256,5 @@ def vary(batch: Batch, operators: Sequence[GeneticOperator]) -> Batch:
                     "Keep individuals valid there, or follow it with an operator that repairs them."
                 )
     batch.update_genomes(genomes)
+    batch.origins = origins
     return batch

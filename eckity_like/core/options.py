@@ -12,7 +12,7 @@ from eckity_like.core.statistics import Statistics
 from eckity_like.core.termination import TerminationChecker
 
 # The run keywords that shape a search, and so may not change between one part of it and the next.
-FIXED_FOR_A_RUN = ("random_seed", "noisy", "repeats", "cache_size")
+FIXED_FOR_A_RUN = ("random_seed", "noisy", "repeats", "cache_size", "lineage")
 
 
 class KeywordOnlyOptions(TypedDict, total=False):
@@ -28,6 +28,7 @@ class KeywordOnlyOptions(TypedDict, total=False):
     evaluation_timeout: float | None
     checkpoint: str | os.PathLike[str] | None
     checkpoint_every: int | None
+    lineage: bool
     events: Sequence[str] | None
 
 
@@ -65,6 +66,7 @@ def check_options(algorithm: Any) -> None:
     check_integer(algorithm, "cache_size", 0)
     check_choice(algorithm, "progress", True, False, None)
     check_choice(algorithm, "noisy", True, False, None)
+    check_choice(algorithm, "lineage", True, False)
     check_choice(algorithm, "on_error", "raise", "worst")
     if algorithm.max_workers != -1:
         check_integer(algorithm, "max_workers", optional=True)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from eckity_like.core.batch import Batch
+from eckity_like.core.lineage import Lineage
 from eckity_like.core.run import Run
 
 
@@ -93,6 +94,24 @@ class Results:
         return self._shown_run("history_").history.to_frame()
 
     @property
+    def lineage_(self) -> Any:
+        """With ``lineage=True``, a DataFrame of every individual of the run, with its parents and operators."""
+        return self._lineage("lineage_").to_frame()
+
+    @property
+    def operator_success_(self) -> Any:
+        """With ``lineage=True``, a DataFrame of how often each operator's children beat their parents."""
+        return self._lineage("operator_success_").operator_success()
+
+    def ancestry(self, individual: Any = None) -> Any:
+        """Return the rows of `lineage_` that led to an individual of this run, by default `best_of_run_`."""
+        lineage = self._lineage("ancestry")
+        number = (self.best_of_run_ if individual is None else individual).fitness.lineage_id
+        if number is None or number >= len(lineage.births):
+            raise ValueError("ancestry() takes an individual that this run has made and scored.")
+        return lineage.to_frame(lineage.ancestors(number))
+
+    @property
     def random_seed_(self) -> int:
         """The seed of the run, drawn for it if none was given. Pass it as ``random_seed`` to repeat the run."""
         return (self._run or self._shown_run("random_seed_")).seed
@@ -107,6 +126,12 @@ class Results:
     def execute(self, /, *args: Any, **inputs: Any) -> Any:
         """Run the best individual: a tree on the inputs given, while a vector returns its list."""
         return self.best_of_run_.execute(*args, **inputs)
+
+    def _lineage(self, name: str) -> Lineage:
+        lineage = self._shown_run(name).lineage
+        if lineage is None:
+            raise NotRunError(f"This run has no {name}. Pass lineage=True to {type(self).__name__}, and evolve again.")
+        return lineage
 
     def _shown_run(self, name: str) -> Run:
         run = self._cut_run or self._run

@@ -1,7 +1,7 @@
 """The state of one run, and the bookkeeping of each generation."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Request, Tally
 from eckity_like.core.history import History
 from eckity_like.core.lane import Lane
+from eckity_like.core.lineage import Lineage
 from eckity_like.core.ordering import beats
 from eckity_like.core.search import Search
 
@@ -54,6 +55,7 @@ class Run:
     # Its cost and violation, if they are at hand.
     best_standing: tuple[float, float] | None = None
     history: History = field(default_factory=History)
+    lineage: Lineage | None = None
 
     def open_generation(self, breed: Callable[[], Sequence[Batch | None]]) -> None:
         """Make sure that there are pending batches."""
@@ -87,6 +89,8 @@ class Run:
     def close_generation(self, search: Search) -> bool:
         """Take in the scored batches, and tell whether that finished a generation."""
         batches: Sequence[Batch] = list(map(Lane.close, self.lanes))
+        if self.lineage is not None:
+            self._register(batches)
         self._observe(batches)
         if self.bred:
             if any([lane.climb_on(batch) for lane, batch in zip(self.lanes, batches, strict=True) if lane.climb]):
@@ -124,6 +128,9 @@ class Run:
         scored = list(map(Lane.scored_so_far, self.lanes))
         cut = copy.copy(self)
         cut.history = History(self.history.columns())
+        if self.lineage is not None:
+            cut.lineage = Lineage(self.lineage.births)
+            cut._register(scored)
         if self.best is None or not self._best_expires():
             cut._observe(scored)
             if self.lanes[0].several_objectives:
@@ -137,6 +144,11 @@ class Run:
             [cut.best] if cut.best and self.lanes[0].several_objectives and not shown[1:] else shown, search
         )
         return cut
+
+    def _register(self, batches: Sequence[Batch]) -> None:
+        assert self.lineage is not None
+        for index, batch in enumerate(batches):
+            self.lineage.register(batch, index, max(0, self.generation + self.bred))
 
     def _best_expires(self) -> bool:
         lane = self.lanes[self.best_index]
@@ -167,6 +179,7 @@ class Run:
         tally, before = self.tally, self.recorded
         self.generation += 1
         self.idle_generations = self.idle_generations + 1 if tally.evaluations == before.evaluations else 0
+        self.recorded, self.reported = Tally(tally.evaluations, tally.failures), False
         row: dict[str, float] = {
             "generation": self.generation,
             "n_evaluations": tally.evaluations,
@@ -174,8 +187,11 @@ class Run:
         }
         if self.best.objectives.shape[1] == 1:
             row["best_of_run"] = self.best.objectives.item(self.best.best_row() if len(self.best) > 1 else 0)
-        self.history.append(row, batches, search.history_figures(batches))
-        self.recorded, self.reported = Tally(tally.evaluations, tally.failures), False
+        more: Mapping[str, float] = {}
+        try:
+            more = search._all_figures(batches)
+        finally:  # if a user's figure fails, the run can still be resumed with its history whole
+            self.history.append(row, batches, more)
 
 
 def _joined_front(population: Batch | None, newcomers: Batch) -> Batch:

@@ -8,6 +8,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.component import Component
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.settings import Settings
+from eckity_like.core.statistics import Statistics, added_figures
 from eckity_like.core.subpopulation import DEFAULT_SIZE, Subpopulation
 
 
@@ -31,6 +32,7 @@ class Search(Settings, ABC):
     several_subpopulations: bool = True
     uses_default_operators: bool = True
     follows_recipes: bool = False
+    _reporters: Sequence[Statistics] = ()
 
     @abstractmethod
     def propose(self) -> Sequence[Batch | None]:
@@ -66,6 +68,12 @@ class Search(Settings, ABC):
     def history_figures(self, populations: Sequence[Batch]) -> Mapping[str, float]:
         """Return further columns for a generation's row of ``history_``. A run cut short may precede `start_from`."""
         return {}
+
+    def _all_figures(self, populations: Sequence[Batch]) -> Mapping[str, float]:
+        own = self.history_figures(populations)
+        if not self._reporters:
+            return own
+        return added_figures(self._reporters, self.population.sub_populations, populations, own)
 
     def default_selection(self) -> SelectionMethod | None:
         """Return the selection for subpopulations that name none, or None if this algorithm uses none."""

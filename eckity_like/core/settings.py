@@ -38,6 +38,7 @@ class Settings(Component):
         evaluation_timeout: float | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         checkpoint_every: int | None = None,
+        lineage: bool = False,
         events: Sequence[str] | None = None,
     ) -> None:
         super().__init__(events)
@@ -59,6 +60,7 @@ class Settings(Component):
         self.evaluation_timeout = evaluation_timeout
         self.checkpoint = checkpoint
         self.checkpoint_every = checkpoint_every
+        self.lineage = lineage
 
     @property
     def population(self) -> Population:

@@ -1,19 +1,24 @@
 """Reports written after each generation."""
 
+import copy
+import reprlib
 import sys
-from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar, TextIO
 
 import numpy as np
 from overrides import override
 
+from eckity_like.core.batch import Batch
 from eckity_like.core.checks import refuse
-from eckity_like.core.component import Component
+from eckity_like.core.component import Component, bad_result, chosen_hook
+from eckity_like.core.history import History, taken_name
 from eckity_like.core.subpopulation import Subpopulation
 
 
-class Statistics(Component, ABC):
-    """Reports on each generation that is bred, so from generation 1. Override `write_statistics`.
+class Statistics(Component):
+    """Reports on a run. Override `write_statistics` to print, or `history_figures` to add columns to ``history_``.
 
     Parameters
     ----------
@@ -49,9 +54,26 @@ class Statistics(Component, ABC):
     def _given_output_stream(self, stream: TextIO | None) -> None:
         self.output_stream = stream
 
-    @abstractmethod
     def write_statistics(self, sender: Any, data_dict: dict[str, Any]) -> None:
-        """Report. ``data_dict`` has ``population``, ``best_of_run_``, ``best_of_gen`` and ``generation_num``."""
+        """Report on a generation that was bred, so from generation 1.
+
+        ``data_dict`` has ``population``, ``best_of_run_``, ``best_of_gen`` and ``generation_num``.
+        """
+
+    def history_figures(self, subpopulation: Subpopulation) -> Mapping[str, float]:
+        """Return further columns for a generation's row of ``history_``, from generation 0. It must only read."""
+        return {}
+
+    def open_history(self, seed: int, resumed: bool) -> None:
+        """Get ready for `write_history`, as a run starts or is resumed."""
+
+    def write_history(self, history: History) -> None:
+        """Take note of the rows so far. Called after each generation, from 0, and when the run stops."""
+
+    @override
+    def start_run(self) -> None:
+        if chosen_hook(self, "write_statistics", "history_figures", "write_history")[1] is Statistics:
+            raise TypeError(f"{type(self).__name__} must define write_statistics() or history_figures().")
 
 
 class BestAverageWorstStatistics(Statistics):
@@ -111,3 +133,24 @@ class MinimalPrintStatistics(BestAverageWorstStatistics):
     @override
     def _heading(self, index: int) -> str:
         return ""
+
+
+def added_figures(
+    reporters: Sequence[Statistics], subpopulations: Sequence[Subpopulation], batches: Sequence[Batch], row: Any
+) -> dict[str, float]:
+    """Return ``row`` with the reporters' `history_figures` for a generation that consists of ``batches``."""
+    row = dict(row)
+    for reporter in reporters:
+        if chosen_hook(reporter, "history_figures")[1] is Statistics:
+            continue
+        for index, (subpopulation, batch) in enumerate(zip(subpopulations, batches, strict=True)):
+            view = copy.copy(subpopulation)  # a generation that was cut short is not the subpopulation's own
+            view.batch = batch
+            figures = reporter.history_figures(view)
+            if not isinstance(figures, Mapping) or not all(isinstance(v, Real | np.bool_) for v in figures.values()):
+                raise bad_result(reporter, "history_figures", "one number for each name", reprlib.repr(figures))
+            for name, value in figures.items():
+                if (name := f"{name}_{index}" if batches[1:] else name) in row:
+                    raise taken_name(name)
+                row[name] = float(value)
+    return row

@@ -183,7 +183,7 @@ PROBLEMS = {
         {"on_error": "worst"},
     ),
     "trees": (trees, {}),
-    "tuned trees": (tuned_trees, {}),
+    "tuned trees": (tuned_trees, {"lineage": True}),
     "multi-tree": (
         lambda: ek.Subpopulation(ek.RegressionEvaluator(X, np.sin(Y)), ek.MultiTreeCreator(), population_size=20),
         {},
@@ -192,12 +192,12 @@ PROBLEMS = {
     "grids": (lambda: graphs(ek.CGPCreator(2, 10, 3, erc_range=(-1.0, 1.0))), {}),
     "registers": (lambda: graphs(ek.LinearGPCreator(erc_range=(-1.0, 1.0)), 20), {"cache_size": 30}),
     "own class": (words, {}),
-    "team-mates": (team_mates, {}),
+    "team-mates": (team_mates, {"lineage": True}),
     "rivals": (rivals, {}),
     "islands": (islands, {}),
-    "mixed": (mixed, {}),
-    "memetic": (memetic, {"cache_size": 10}),
-    "two objectives": (two_objectives, {"on_error": "worst"}),
+    "mixed": (mixed, {"statistics": ek.DiversityStatistics()}),
+    "memetic": (memetic, {"cache_size": 10, "lineage": True}),
+    "two objectives": (two_objectives, {"on_error": "worst", "lineage": True}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
@@ -246,6 +246,7 @@ def outcome(algorithm):
     everyone = [describe(one) for part in algorithm.population.sub_populations for one in part.individuals]
     everyone += map(describe, algorithm.pareto_front_)
     history = algorithm.history_.to_csv(float_format=float.hex)
+    history += algorithm.lineage_.to_csv() if algorithm.lineage else ""
     return history, describe(algorithm.best_of_run_), everyone, algorithm.n_evaluations_, algorithm.noisy_
 
 

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from eckity_like.core import origins
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Tally
 from eckity_like.core.company import Company
 from eckity_like.core.history import History
+from eckity_like.core.lineage import Lineage
 from eckity_like.core.local_search import Climb
 from eckity_like.core.noise import Verdict
 from eckity_like.core.options import RunOptions
@@ -72,6 +74,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
         "recorded": asdict(run.recorded),
         "best": _from_batch(run.best),
         "history": run.history.columns(),
+        "lineage": run.lineage and run.lineage.births,
         "lanes": lanes,
         "components": {
             key: {name: _tagged(getattr(part, name)) for name in names}
@@ -92,6 +95,7 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
     vars(run).update({name: state["run"][name] for name in _PLAIN if name in state["run"]})
     run.tally, run.recorded = Tally(**state["tally"]), Tally(**state["recorded"])
     run.history = History(state["history"])
+    run.lineage = run.lineage and Lineage(state["lineage"])
     firsts = [lane.subpopulation.batch for lane in run.lanes]
     readers = [partial(_to_batch, like=like, firsts=firsts) for like in firsts]
     run.best = readers[run.best_index](state["best"])
@@ -147,6 +151,7 @@ def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
         **{n: getattr(batch, n) for n in ("objectives", "evaluated", "details")},
         "ranking": batch.keys if batch.has_own_ranking else None,
         "slack": batch.slack,
+        "origins": origins.to_lists(batch.origins),
         "company": batch.company
         and {
             **vars(batch.company),
@@ -160,7 +165,7 @@ def _to_batch(saved: dict[str, Any] | None, like: Batch, firsts: Sequence[Batch]
         return None
     batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)
     batch.objectives, batch.evaluated, batch.details = saved["objectives"], saved["evaluated"], saved["details"]
-    batch.slack = saved.get("slack", 0.0)
+    batch.slack, batch.origins = saved.get("slack", 0.0), origins.from_lists(saved.get("origins"))
     if company := saved.get("company"):
         pairs = zip(company["others"], firsts, strict=True)
         others = tuple(arrays and first.genomes.from_arrays(arrays) for arrays, first in pairs)
