@@ -33,6 +33,20 @@ from eckity_like.algorithms.size_archive import (
 )
 from eckity_like.algorithms.spea2 import SPEA2 as SPEA2
 from eckity_like.analysis.diversity import DiversityStatistics as DiversityStatistics
+from eckity_like.analysis.plots.accuracy import plot_accuracy_size as plot_accuracy_size
+from eckity_like.analysis.plots.boundaries import plot_decision_boundaries as plot_decision_boundaries
+from eckity_like.analysis.plots.curves import (
+    plot_convergence as plot_convergence,
+    plot_diversity as plot_diversity,
+    plot_size as plot_size,
+)
+from eckity_like.analysis.plots.fronts import (
+    plot_parallel_coordinates as plot_parallel_coordinates,
+    plot_pareto_front as plot_pareto_front,
+)
+from eckity_like.analysis.plots.graphs import plot_graph as plot_graph
+from eckity_like.analysis.plots.tours import plot_tour as plot_tour
+from eckity_like.analysis.plots.trees import plot_tree as plot_tree
 from eckity_like.analysis.recording import CSVStatistics as CSVStatistics, HistoryColumn as HistoryColumn
 from eckity_like.core.algorithm import Algorithm as Algorithm
 from eckity_like.core.batch import Batch as Batch

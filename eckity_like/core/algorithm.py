@@ -13,6 +13,7 @@ from eckity_like.core.candidates import Candidates
 from eckity_like.core.checkpoint.keeper import Keeper
 from eckity_like.core.checks import list_of, refuse
 from eckity_like.core.component import any_reassigned, forget_hooks, public_attributes, runs_user_code, with_wrapped
+from eckity_like.core.display import Display
 from eckity_like.core.interrupts import postponable_interrupts, uninterrupted
 from eckity_like.core.lane import Lane
 from eckity_like.core.limits import Limits
@@ -20,7 +21,6 @@ from eckity_like.core.lineage import start_lineage
 from eckity_like.core.options import FIXED_FOR_A_RUN, check_options
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.core.rescoring import rescore_best
-from eckity_like.core.results import Results
 from eckity_like.core.run import Run
 from eckity_like.core.search import Search
 from eckity_like.core.statistics import Statistics
@@ -32,7 +32,7 @@ from eckity_like.core.workers.dispatcher import Dispatcher
 _NOT_BORROWED = nullcontext()
 
 
-class Algorithm(Results, Search):
+class Algorithm(Display, Search):
     """Runs an evolution. A subclass defines `propose`, and usually `accept`.
 
     Parameters
