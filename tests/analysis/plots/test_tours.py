@@ -31,6 +31,12 @@ def test_a_run_stands_for_its_best():
     assert paths(ek.plot_tour(CITIES, run))[0][:-1] == run.best_of_run_.vector
 
 
+def test_a_routing_run_stands_for_its_routes():
+    problem = ek.VehicleRouting(np.linalg.norm(CITIES - CITIES[:, None], axis=2), [0, 1, 1, 1], 2)
+    run = ek.SimpleEvolution(ek.Subpopulation(problem), max_generation=1, random_seed=0).evolve()
+    assert paths(ek.plot_tour(CITIES, run)) == [[0, *route, 0] for route in problem.routes(run.best_of_run_)]
+
+
 def test_names_stay_text(odd_names, literal_texts):
     ax = ek.plot_tour(pd.DataFrame(CITIES[:3], columns=["$\\east$", "north"]), range(3), labels=odd_names)
     assert {"$\\east$", "north", *odd_names} <= literal_texts(ax)
