@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,13 +104,25 @@ def test_an_experiment_is_split_by_setup_and_seed(odd_names, literal_texts):
     ]
     frame = pd.concat(parts).sort_values("generation", ascending=False, kind="stable")
     before = frame.copy()
-    for runs in (frame, SimpleNamespace(history=frame), dict(list(frame.groupby("setup", sort=False)))):
+    for runs in (frame, dict(list(frame.groupby("setup", sort=False)))):
         ax = ek.plot_convergence(runs)
         assert [line.get_ydata().tolist() for line in ax.lines] == [[5, 0], [15, 10], [25, 20]]
         assert legend(ax) == odd_names
     assert set(odd_names) <= literal_texts(ax) and frame.equals(before)
     assert len(ax.legend(loc="lower left").get_texts()) == 3
     ax.figure.draw_without_rendering()
+
+
+def test_an_experiment_with_recorded_diversity():
+    setups = {
+        f"{n} generations": ek.SimpleEvolution(ones(), max_generation=n, statistics=ek.DiversityStatistics())
+        for n in (1, 3)
+    }
+    experiment = ek.run_experiment(setups, seeds=3)
+    ax = ek.plot_diversity(experiment)
+    medians = experiment.history.groupby(["setup", "generation"], observed=True).diversity.median()
+    assert legend(ax) == list(setups)
+    assert all(np.allclose(line.get_ydata(), medians[name]) for line, name in zip(ax.lines, setups, strict=True))
 
 
 def test_several_subpopulations_and_several_objectives():
