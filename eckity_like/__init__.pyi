@@ -187,6 +187,22 @@ from eckity_like.genomes.vector.reorderings import (
     SwapMutation as SwapMutation,
 )
 from eckity_like.problems.classification import ClassificationEvaluator as ClassificationEvaluator
+from eckity_like.problems.combinatorial.clique import (
+    CliqueRepair as CliqueRepair,
+    CliqueSearch as CliqueSearch,
+    MaximumClique as MaximumClique,
+)
+from eckity_like.problems.combinatorial.colouring import (
+    ColouringSearch as ColouringSearch,
+    GraphColouring as GraphColouring,
+)
+from eckity_like.problems.combinatorial.knapsack import (
+    Knapsack as Knapsack,
+    KnapsackRepair as KnapsackRepair,
+    KnapsackSearch as KnapsackSearch,
+)
+from eckity_like.problems.combinatorial.onemax import OneMax as OneMax
+from eckity_like.problems.combinatorial.queens import NQueens as NQueens, QueensSearch as QueensSearch
 from eckity_like.problems.continuous import (
     Ackley as Ackley,
     ContinuousProblem as ContinuousProblem,

@@ -1,16 +1,11 @@
-"""A 0/1 knapsack: a constraint without a penalty weight, scored a generation at a time."""
+"""A 0/1 knapsack, solved with the problem's own operators and with textbook ones."""
 
 import numpy as np
 
 import eckity_like as ek
 
-WEIGHTS, VALUES = np.random.default_rng(0).integers(1, 50, size=(2, 40))
-CAPACITY = 300
-
-
-def pack(choices):
-    """Score a matrix with a row of bits for each individual. Loads that fit always outrank those that do not."""
-    return ek.Evaluation(choices @ VALUES, violation=choices @ WEIGHTS - CAPACITY)
+WEIGHTS, VALUES = np.random.default_rng(0).integers(1, 100, size=(2, 200))
+CAPACITY = 2000
 
 
 def exact_optimum():
@@ -21,11 +16,17 @@ def exact_optimum():
     return best[-1]
 
 
-if __name__ == "__main__":
-    loads = ek.Subpopulation(ek.BatchEvaluator(pack), ek.GABitStringVectorCreator(len(WEIGHTS)), higher_is_better=True)
-    best = ek.SimpleEvolution(loads, max_generation=200, random_seed=0).evolve().best_of_run_
+def solve(name, operators):
+    problem = ek.Knapsack(VALUES, WEIGHTS, CAPACITY)
+    packs = ek.Subpopulation(problem, operators_sequence=operators)
+    best = ek.SimpleEvolution(packs, max_generation=100, random_seed=0).evolve().best_of_run_
+    items = problem.items(best)
+    print(f"{name}: {len(items)} items, weight {WEIGHTS[items].sum()} of {CAPACITY}, value {VALUES[items].sum()}")
+    assert best.feasible  # packs that fit always outrank those that do not
+    return best.get_pure_fitness()
 
-    print("Items:", np.flatnonzero(best.vector).tolist())
-    print(f"Weight {WEIGHTS @ best.vector} of {CAPACITY}, value {best.get_pure_fitness():.0f} of {exact_optimum()}")
-    assert best.feasible
-    assert best.get_pure_fitness() >= 0.99 * exact_optimum()
+
+if __name__ == "__main__":
+    print("The optimum is", exact_optimum())
+    solve("Textbook operators", [ek.VectorKPointsCrossover(0.9), ek.BitStringVectorFlipMutation(0.5)])
+    assert solve("Its own operators", None) == exact_optimum()
