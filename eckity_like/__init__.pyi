@@ -17,6 +17,7 @@ from eckity_like.algorithms.matches import MatchEvaluator as MatchEvaluator
 from eckity_like.algorithms.moead import MOEAD as MOEAD
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
 from eckity_like.algorithms.natural_es import NaturalES as NaturalES
+from eckity_like.algorithms.niching import CrowdingBreeder as CrowdingBreeder
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
 from eckity_like.algorithms.nsga3 import NSGA3 as NSGA3
 from eckity_like.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
@@ -222,6 +223,16 @@ from eckity_like.problems.multi_objective import (
     ZDT6 as ZDT6,
 )
 from eckity_like.problems.regression import RegressionEvaluator as RegressionEvaluator
+from eckity_like.problems.routing.salesman import (
+    EdgeAssemblyCrossover as EdgeAssemblyCrossover,
+    TourLocalSearch as TourLocalSearch,
+    TravellingSalesman as TravellingSalesman,
+)
+from eckity_like.problems.routing.vehicles import (
+    RouteCrossover as RouteCrossover,
+    RuinAndRecreate as RuinAndRecreate,
+    VehicleRouting as VehicleRouting,
+)
 from eckity_like.problems.size import SizeObjective as SizeObjective
 from eckity_like.problems.tuned import (
     PowerLawEvaluator as PowerLawEvaluator,

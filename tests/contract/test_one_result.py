@@ -27,6 +27,7 @@ GENERATIONS = 6
 N_POINTS = 20
 X = np.random.default_rng(0).uniform(-2, 2, (40, 2))
 Y = X[:, 0] * X[:, 1] + X[:, 0]
+ROADS = np.random.default_rng(0).random((40, 40))
 
 
 class Word(ek.Individual):
@@ -182,6 +183,8 @@ PROBLEMS = {
         lambda: ek.Subpopulation(fragile_tour, ek.GAPermutationCreator(8), population_size=20),
         {"on_error": "worst"},
     ),
+    "salesman": (lambda: ek.Subpopulation(ek.TravellingSalesman(ROADS), population_size=8), {}),
+    "vehicles": (lambda: ek.Subpopulation(ek.VehicleRouting(ROADS, np.arange(40) % 7, 20), population_size=8), {}),
     "trees": (trees, {}),
     "tuned trees": (tuned_trees, {"lineage": True}),
     "multi-tree": (
@@ -212,6 +215,7 @@ ALGORITHMS = {
     "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in SPECIAL]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
+    "crowding": (partial(ek.SimpleEvolution, breeder=ek.CrowdingBreeder()), ["own class"]),
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),
     "one plus lambda": (partial(ek.OnePlusLambda, n_offspring=12), ["grids"]),
