@@ -35,7 +35,7 @@ _REPAIRS = {
     "diversity": _DIVERSITY,
     "unique_share": _DIVERSITY,
     "mean_size": "Programs record it, and vectors whose lengths differ. For any other genome, run the algorithm with "
-    "statistics=ek.HistoryStatistics(mean_size=f), where f takes the subpopulation and returns that figure.",
+    "statistics=ek.HistoryColumn('mean_size', f), where f takes the subpopulation and returns that figure.",
     "hypervolume": "Run the algorithm with indicators=ek.Hypervolume(reference_point).",
     "igd": "Run the algorithm with indicators=ek.IGD(reference_front).",
 }
@@ -140,7 +140,7 @@ def _find(name: Any, present: list[Any], setup: Any) -> list[Any]:
     """Return a column, or else its numbered forms: one for each subpopulation or objective."""
     numbered = [own for own in present if re.fullmatch(rf"{re.escape(str(name))}(_f\d+)?(_\d+)?", str(own))]
     if not numbered:
-        repair = _REPAIRS.get(name, "To record a figure of your own, use statistics=ek.HistoryStatistics(name=f).")
+        repair = _REPAIRS.get(name, "To record a figure of your own, use statistics=ek.HistoryColumn(name, f).")
         whose = "The history" if setup is None else f"The history of {setup!r}"
         raise ValueError(f"{whose} has no values in a column {name!r}. {repair} Its columns are {present}.")
     return [name] if name in present else numbered

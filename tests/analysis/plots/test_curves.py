@@ -146,7 +146,7 @@ def test_diversity_and_size_start_at_zero():
     ("call", "message"),
     [
         (lambda h: ek.plot_diversity({"mine": h}), r"'mine' has no .*statistics=ek.DiversityStatistics\(\)"),
-        (lambda h: ek.plot_size(h), r"HistoryStatistics\(mean_size="),
+        (lambda h: ek.plot_size(h), r"HistoryColumn\('mean_size'"),
         (lambda h: ek.plot_convergence(h, "bets"), "Its columns are .*best_of_run"),
         (lambda h: ek.plot_convergence(h, x="time"), "x must be"),
         (lambda h: ek.plot_convergence(h, band=95), "band must be"),
