@@ -399,3 +399,16 @@ def test_dask_equals_no_workers(case, expected, client):
 
 if __name__ == "__main__":
     kill_runs(sys.argv[1], Path(sys.argv[2]))
+
+
+def test_an_experiment_makes_and_stores_the_same_run(case, tmp_path):
+    def shown(individuals):
+        return repr([(getattr(one, "letters", None) or str(one), one.get_pure_fitness()) for one in individuals])
+
+    by_hand = build(case).evolve()
+    for _ in ("made", "read back"):
+        experiment = ek.run_experiment({"it": build(case, random_seed=None)}, [3], folder=tmp_path)
+        assert experiment.history.drop(columns=["setup", "seed"]).equals(by_hand.history_)
+        assert shown([experiment.best_of_run("it")]) == shown([by_hand.best_of_run_])
+        assert shown(experiment.pareto_front("it")) == shown(by_hand.pareto_front_)
+    assert len(list(tmp_path.glob("*/*"))) == 1
