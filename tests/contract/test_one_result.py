@@ -202,9 +202,6 @@ PROBLEMS = {
     "memetic": (memetic, {"cache_size": 10, "lineage": True}),
     "two objectives": (two_objectives, {"on_error": "worst", "lineage": True}),
     "knapsack": (lambda: ek.Subpopulation(ek.Knapsack(Y + 6, X + 2, [30, 40])), {}),
-    "mixed": (mixed, {}),
-    "memetic": (memetic, {"cache_size": 10}),
-    "two objectives": (two_objectives, {"on_error": "worst"}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
