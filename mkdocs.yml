@@ -33,6 +33,8 @@ nav:
       - docs/coevolution.md
       - docs/islands.md
   - Problems:
+      - docs/combinatorial.md
+      - docs/routing.md
       - docs/problems.md
       - docs/constraints.md
   - Machine learning:
@@ -41,6 +43,10 @@ nav:
       - docs/classifiers.md
       - docs/symbolic-classification.md
       - docs/geometric-classifier.md
+  - Reports:
+      - docs/recording.md
+      - docs/plots.md
+      - docs/experiments.md
   - Extending:
       - docs/components.md
       - CONTRIBUTING.md

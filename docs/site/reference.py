@@ -16,16 +16,19 @@ _TOPICS = {
     "Evaluation": "core.evaluator core.fitness core.constraints core.population_evaluator core.recipe",
     "Building blocks": "core",
     "Algorithms": "algorithms",
-    "Selection and breeders": "selection core.selection core.breeder algorithms.breeders algorithms.size_archive",
+    "Selection": "selection core.selection",
+    "Breeders": "core.breeder algorithms.breeders algorithms.niching algorithms.size_archive",
     "Vectors": "genomes.vector",
     "Mixed variables": "genomes.mixed",
     "Trees and grammars": "genomes.tree genomes.multitree genomes.grammar",
     "Cartesian and linear GP": "genomes.cgp genomes.linear genomes.graph",
     "Programs and primitives": "programs",
     "Problems": "problems",
+    "Combinatorial problems": "problems.combinatorial problems.routing",
     "Estimators": "estimators",
-    "Statistics": "core.statistics",
-    "Plots and experiments": "analysis",
+    "Statistics": "core.statistics analysis.diversity analysis.recording",
+    "Plots": "analysis.plots",
+    "Experiments": "analysis.experiments",
 }
 _TITLES = {module: title for title, modules in _TOPICS.items() for module in modules.split()}
 
