@@ -99,7 +99,8 @@ def _overview(kind: str, pages: dict[str, str]) -> str:
     for uri, markdown in pages.items():
         heading, opening, *_ = markdown.split("\n\n")
         unlinked = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", " ".join(opening.split()))
-        rows.append(f"| [{heading.lstrip('# ')}]({uri}) | {unlinked} |")
+        about = re.sub(r"(?<=\.) [^.]*:$", "", unlinked)  # without a sentence that leads into a list
+        rows.append(f"| [{heading.lstrip('# ')}]({uri}) | {about} |")
     return "\n".join(rows)
 
 

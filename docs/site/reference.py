@@ -92,7 +92,7 @@ def _entry(name: str) -> str:
     for base in filter(_is_public, described.mro()):
         inherited = [member for member in _members(base) if member not in shown]
         links = ", ".join(f"[`{member}`][{anchor(base.name)}.{member}]" for member in inherited)
-        lines.append(f"Inherits from `{base.name}`{': ' if links else ''}{links}.\n{{ .inherited }}\n")
+        lines += [f"Inherits from `{base.name}`{': ' if links else ''}{links}.", "{ .inherited data-search-exclude }\n"]
         shown = shown + inherited
     return "\n".join(lines)
 
