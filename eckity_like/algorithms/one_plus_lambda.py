@@ -12,6 +12,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_integer
 from eckity_like.core.component import Component
 from eckity_like.core.creator import Creator
+from eckity_like.core.local_search import LocalSearch
 from eckity_like.core.operator import GeneticOperator, vary
 from eckity_like.core.options import RunOptions
 from eckity_like.core.ordering import beats
@@ -29,7 +30,8 @@ class OnePlusLambda(Algorithm):
     Parameters
     ----------
     population : Subpopulation
-        Any genome, varied by default by its creator's mutations. The default size is 1. With a larger one,
+        Any genome, varied by default by its creator's mutations and then by those of its evaluator's `Recipe`.
+        The default size is 1. With a larger one,
         parents are drawn evenly or by ``selection_methods``, and the best of parents and children survive.
     n_offspring : int, default=4
         Lambda: the children of each generation.
@@ -79,7 +81,8 @@ class OnePlusLambda(Algorithm):
         self._mutations = []
         if subpopulation.leaves_variation_open():
             creator = next(part for part in subpopulation.components() if isinstance(part, Creator))
-            self._mutations = creator.default_mutations(genomes)
+            own = [o for o in subpopulation.recipe.operators or () if o.arity == 1 and not isinstance(o, LocalSearch)]
+            self._mutations = [*creator.default_mutations(genomes), *own]
         for mutation in self._mutations:
             mutation.start_run()
             mutation.check_genomes(genomes)

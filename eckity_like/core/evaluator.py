@@ -18,6 +18,7 @@ from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.recipe import Recipe
+from eckity_like.core.subclassing import is_ours
 
 Around: TypeAlias = Callable[[Callable[[Any], Any], Any], Any]
 
@@ -62,6 +63,8 @@ class SimpleIndividualEvaluator(Component):
     report_case_errors: bool = False
     # Cleared by an algorithm that would need nearly every score again, exactly.
     may_estimate: bool = True
+    # Set by a subpopulation that has constraints of its own.
+    _is_constrained = False
 
     def evaluate_individual(self, individual: Any) -> Any:
         """Return the fitness of one individual: a number, one per objective, or an `Evaluation`."""
@@ -126,6 +129,10 @@ class SimpleIndividualEvaluator(Component):
     def score_exactly(self, genomes: Genomes) -> Scores:
         """Score genomes whose scores from `score_genomes` were marked as estimates."""
         return read_scores(self.evaluate_batch(genomes), len(genomes), self, "evaluate_batch")
+
+    def _is_as_built(self) -> bool:
+        """Tell whether this is a built-in problem and no more, so that operators which know it know everything."""
+        return is_ours(chosen_hook(self, "evaluate_batch", "evaluate_individual")[1]) and not self._is_constrained
 
     def _evaluate_for_search(self, genomes: Genomes) -> Any:
         """Score genomes, perhaps roughly: a rough score has the detail ``estimated`` set to 1."""

@@ -22,6 +22,9 @@ from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.origins import after_operator
 
+# Its identity tells the default from a 1.0 that was passed.
+_ALWAYS = float("1")
+
 
 class GeneticOperator(Component):
     """Changes individuals. Override `apply` or `apply_batch`.
@@ -50,10 +53,11 @@ class GeneticOperator(Component):
     # Set by a run that records its lineage.
     _lineage_name: str | None = None
 
-    def __init__(self, probability: float = 1.0, arity: int = 1, events: Sequence[str] | None = None) -> None:
+    def __init__(self, probability: float = _ALWAYS, arity: int = 1, events: Sequence[str] | None = None) -> None:
         super().__init__(events)
-        self.probability = probability
-        self.arity = arity
+        # An argument that is left out must not undo what a subclass states as a class attribute.
+        self.probability = type(self).probability if probability is _ALWAYS else probability
+        self.arity = type(self).arity if type(arity) is int and arity == 1 else arity
 
     def apply(self, individuals: Any) -> Any:
         """Edit or replace one group of ``arity`` individuals, and return the group."""
@@ -166,7 +170,7 @@ class FailableOperator(GeneticOperator):
     attempts: int = 5
 
     def __init__(
-        self, probability: float = 1.0, arity: int = 1, events: Sequence[str] | None = None, attempts: int = 5
+        self, probability: float = _ALWAYS, arity: int = 1, events: Sequence[str] | None = None, attempts: int = 5
     ) -> None:
         super().__init__(probability, arity, events)
         self.attempts = attempts

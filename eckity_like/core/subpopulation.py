@@ -371,6 +371,9 @@ class Subpopulation(Parameterised):
         if evaluator is not None:
             evaluator.report_case_errors = case_errors
             vars(evaluator).pop("may_estimate", None)
+            vars(evaluator).pop("_is_constrained", None)
+            if self.active_constraints:
+                evaluator._is_constrained = True
             evaluator.start_run()
             stated = evaluator.stated_direction()
         if given is not None and stated is not None and not same_direction(given, stated):

@@ -133,3 +133,12 @@ def test_each_attempt_starts_afresh_and_on_fail_comes_last(attempts, gene):
             return add_to_first(50)(payload)
 
     assert varied(ThirdTime(attempts=attempts), count=1).genomes.matrix.tolist() == [[gene, 0]]
+
+
+@pytest.mark.parametrize("base", [ek.GeneticOperator, ek.FailableOperator])
+def test_the_constructors_defaults_leave_class_attributes_in_force(base):
+    class Mine(base):
+        probability, arity = 0.2, 2
+
+    assert (Mine().probability, Mine().arity) == (0.2, 2)
+    assert (Mine(1.0, 3).probability, Mine(1.0, 3).arity) == (1.0, 3)

@@ -87,3 +87,18 @@ def test_a_recipe_may_end_in_a_local_search():
 def test_a_wrong_part_is_refused_by_name(name):
     with pytest.raises((TypeError, ValueError), match=name):
         ek.SimpleEvolution(ek.Subpopulation(Ones(**{name: "many"}))).evolve()
+
+
+def test_one_plus_lambda_takes_a_recipes_mutations():
+    sub = ek.Subpopulation(Ones(operators=[ek.UniformCrossover(), Clear()]), individuals=[[0] * 12])
+    assert ek.OnePlusLambda(sub, max_generation=100, random_seed=0).evolve().execute() == [0] + [1] * 11
+
+
+def test_a_built_in_problem_minds_the_subpopulations_constraints():
+    knapsack = ek.Knapsack(np.arange(1, 21), np.ones(20), 10)
+    few = ek.Subpopulation(knapsack, constraints=lambda one: sum(one.vector) - 3)
+    assert knapsack.items(ek.SimpleEvolution(few, max_generation=60, random_seed=0).evolve().best_of_run_) == [
+        17,
+        18,
+        19,
+    ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.options import FIXED_FOR_A_RUN, RunOptions
 from eckity_like.core.parameters import Parameterised, constructor_defaults, is_ours
 from eckity_like.core.run import Run
@@ -53,7 +54,9 @@ def name_of(thing: Any) -> str:
 
 
 def _entries(path: str, value: Any, skipped: Any = ("events",)) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Parameterised):
+    if isinstance(value, SimpleIndividualEvaluator):  # one that an operator holds, perhaps with much data
+        yield path, name_of(value)
+    elif isinstance(value, Parameterised):
         yield path, name_of(value)
         defaults = constructor_defaults(type(value))
         for name, inner in value.get_params(deep=False).items():

@@ -8,10 +8,8 @@ from overrides import override
 
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import check_integer, refuse
-from eckity_like.core.component import chosen_hook
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.recipe import Recipe
-from eckity_like.core.subclassing import is_ours
 from eckity_like.genomes.vector.creators import GABitStringVectorCreator
 from eckity_like.genomes.vector.individuals import Vector
 from eckity_like.genomes.vector.operator import VectorOperator
@@ -39,7 +37,7 @@ class CombinatorialProblem(SimpleIndividualEvaluator):
 
     @override
     def default_recipe(self) -> Recipe:
-        if is_ours(chosen_hook(self, "evaluate_batch", "evaluate_individual")[1]):
+        if self._is_as_built():
             return self._recipe()
         creator = self.default_creator()
         textbook = creator.default_operators(creator.create_genomes(1, False))

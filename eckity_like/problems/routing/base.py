@@ -10,12 +10,10 @@ from overrides import override
 from eckity_like.algorithms.niching import CrowdingBreeder
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import refuse
-from eckity_like.core.component import chosen_hook
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.operator import GeneticOperator
-from eckity_like.core.parameters import is_ours
 from eckity_like.core.recipe import Recipe
 from eckity_like.genomes.vector.creators import GAPermutationCreator
 from eckity_like.genomes.vector.operator import VectorOperator
@@ -92,7 +90,7 @@ class RoutingProblem(SimpleIndividualEvaluator):
 
     def _recipe(self, operators: Sequence[GeneticOperator], size: int, generations: int) -> Recipe:
         """Put a recipe together. Operators that see only distances cannot serve another fitness on their own."""
-        if is_ours(chosen_hook(self, "evaluate_batch", "evaluate_individual")[1]):
+        if self._is_as_built():
             return Recipe(operators, None, CrowdingBreeder(), size, generations)
         blind = [OrderCrossover(), InversionMutation(), InsertionMutation(), SwapMutation()]
         mixed = OneOf([*operators, *blind], [1] * len(operators) + [2, 3, 3, 1])
