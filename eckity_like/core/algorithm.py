@@ -80,6 +80,14 @@ class Algorithm(Display, Search):
     ----------
     stop_reason_ : str or None
         The limit or the checker's class that ended the run, ``"converged"``, ``"stalled"`` or ``"finish"``.
+    several_objectives, several_subpopulations : bool
+        Whether it can take them. If not, they are refused.
+    uses_default_operators : bool
+        Whether a subpopulation that names no operators gets its creator's.
+    follows_recipes : bool
+        Whether it takes all of an evaluator's `Recipe`, and not just the operators.
+    checkpointed_batches : tuple of str
+        The attributes that belong in a checkpoint and hold a list of batches, one for each subpopulation.
     """
 
     _own_events: ClassVar[tuple[str, ...]] = ("init", "after_generation", "evolution_finished")

@@ -13,19 +13,7 @@ from eckity_like.core.subpopulation import DEFAULT_SIZE, Subpopulation
 
 
 class Search(Settings, ABC):
-    """What a subclass of `Algorithm` defines. Only `propose` is required.
-
-    Attributes
-    ----------
-    several_objectives, several_subpopulations : bool
-        Whether it can take them. If not, they are refused.
-    uses_default_operators : bool
-        Whether a subpopulation that names no operators gets its creator's.
-    follows_recipes : bool
-        Whether it takes all of an evaluator's `Recipe`, and not just the operators.
-    checkpointed_batches : tuple of str
-        The attributes that belong in a checkpoint and hold a list of batches, one for each subpopulation.
-    """
+    """What a subclass of `Algorithm` defines. Only `propose` is required."""
 
     checkpointed_batches: ClassVar[tuple[str, ...]] = ()
     several_objectives: bool = False

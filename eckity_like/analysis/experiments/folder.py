@@ -14,7 +14,7 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.checkpoint import file
 from eckity_like.core.checkpoint.file import CheckpointError, Saved
 from eckity_like.core.checkpoint.setup import differences
-from eckity_like.core.checkpoint.state import _from_batch, _to_batch
+from eckity_like.core.checkpoint.state import batch_from_state, batch_to_state
 from eckity_like.core.interrupts import uninterrupted
 
 VERSION = 1
@@ -63,7 +63,7 @@ class Folder:
             "figures": outcome.figures,
             "measured": list(outcome.measured.items()),
             "history": outcome.history,
-            "best": _from_batch(outcome.best),
+            "best": batch_to_state(outcome.best),
         }
         # Another process may be storing the same run.
         own = path.with_suffix(f".{uuid.uuid4().hex[:8]}.partial")
@@ -81,7 +81,7 @@ class Folder:
             self._warn(job, f"has runs from eckity_like {setup['release']}, whose defaults and results may differ.")
         like = firsts[setup["subpopulation"]]
         state = saved.state([*map(description.classes.get, setup["classes"]), *like.genomes.choices])
-        best = _to_batch(state["best"], like, firsts)
+        best = batch_from_state(state["best"], like, firsts)
         assert best is not None
         return Outcome(state["figures"], dict(state["measured"]), state["history"], best, setup["subpopulation"])
 

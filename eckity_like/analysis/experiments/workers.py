@@ -1,16 +1,13 @@
 """Making runs, here or in other processes."""
 
-import math
-import pickle
-import traceback
-from collections.abc import Generator, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeAlias
 
 from overrides import override
 
 from eckity_like.analysis.experiments.setups import Job, Outcome, Setups
-from eckity_like.core.interrupts import uninterrupted
 from eckity_like.core.workers import shipping
 from eckity_like.core.workers.pools import Lost
 from eckity_like.core.workers.processes import ProcessPool
@@ -57,19 +54,12 @@ class _RunPool(ProcessPool):
     """The workers that evaluate individuals, given whole runs to make."""
 
     @override
-    def _start(self, task: Any) -> Future[Any]:
-        if not self._idle:
-            self._add_workers(1)
-        with uninterrupted:
-            worker = self._idle.pop()
-            try:
-                future: Future[Any] = worker.submit(_serve, self._cargo.token, task)
-            except BrokenExecutor:
-                worker.shutdown(kill_workers=True)
-            else:
-                self._busy[future] = worker, math.inf
-                return future
-        return self._start(task)
+    def _call_for(self, task: Any) -> Callable[[], bytes | None]:
+        return partial(_serve, self._cargo.token, task)
+
+    @override
+    def _allowance(self, task: Any) -> None:
+        return None
 
     def _read(self, future: Future[Any], task: Any) -> Any:
         """Return an error too, which fails this run alone."""
@@ -80,15 +70,4 @@ class _RunPool(ProcessPool):
 
 
 def _serve(token: str, job: Job) -> bytes | None:
-    cargo = shipping._find(token)
-    if cargo is None:
-        return None
-    try:
-        return cargo.encode(cargo.evaluators[0].run(job))
-    except Exception as error:
-        text = f'in a worker:\n"""\n{traceback.format_exc()}"""'
-        try:
-            pickle.loads(reply := cargo.encode((error, text)))
-        except Exception:  # an exception class with its own constructor often cannot be rebuilt
-            reply = cargo.encode((RuntimeError(f"{type(error).__name__}: {error}"), text))
-        return reply
+    return shipping.reply_with(token, lambda cargo: cargo.evaluators[0].run(job))

@@ -59,12 +59,12 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
         {
             "verdict": asdict(lane.verdict),
             "slack": asdict(lane.slack),
-            "population": _from_batch(lane.subpopulation.batch),
-            "pending": _from_batch(lane.pending),
-            "repeats": _from_batch(lane.repeats),
+            "population": batch_to_state(lane.subpopulation.batch),
+            "pending": batch_to_state(lane.pending),
+            "repeats": batch_to_state(lane.repeats),
             **{name: getattr(lane, name) for name in _LANE_ARRAYS},
-            "climb": lane.climb and _convert_climb(vars(lane.climb), _from_batch),
-            "cache": lane.cache and {"keys": lane.cache.keys, "batch": _from_batch(lane.cache.batch)},
+            "climb": lane.climb and _convert_climb(vars(lane.climb), batch_to_state),
+            "cache": lane.cache and {"keys": lane.cache.keys, "batch": batch_to_state(lane.cache.batch)},
         }
         for lane in run.lanes
     ]
@@ -72,7 +72,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
         "run": {name: getattr(run, name) for name in _PLAIN},
         "tally": asdict(run.tally),
         "recorded": asdict(run.recorded),
-        "best": _from_batch(run.best),
+        "best": batch_to_state(run.best),
         "history": run.history.columns(),
         "lineage": run.lineage and run.lineage.births,
         "lanes": lanes,
@@ -82,7 +82,7 @@ def capture(run: Run, parts: Sequence[Parameterised], first_values: dict[str, di
             if (names := getattr(part, "checkpointed_attributes", ()))
         },
         "batches": {
-            key: {name: list(map(_from_batch, getattr(part, name))) for name in names}
+            key: {name: list(map(batch_to_state, getattr(part, name))) for name in names}
             for key, part in _keyed(parts)
             if (names := getattr(part, "checkpointed_batches", ()))
         },
@@ -97,7 +97,7 @@ def apply(state: dict[str, Any], run: Run, parts: Sequence[Parameterised]) -> No
     run.history = History(state["history"])
     run.lineage = run.lineage and Lineage(state["lineage"])
     firsts = [lane.subpopulation.batch for lane in run.lanes]
-    readers = [partial(_to_batch, like=like, firsts=firsts) for like in firsts]
+    readers = [partial(batch_from_state, like=like, firsts=firsts) for like in firsts]
     run.best = readers[run.best_index](state["best"])
     for lane, saved, read in zip(run.lanes, state["lanes"], readers, strict=True):
         lane.verdict, lane.slack = Verdict(**saved["verdict"]), Slack(**saved.get("slack", {}))
@@ -143,7 +143,8 @@ def _keyed(parts: Sequence[Parameterised]) -> Iterator[tuple[str, Parameterised]
         yield f"{type(part).__name__} {seen[type(part).__name__]}", part
 
 
-def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
+def batch_to_state(batch: Batch | None) -> dict[str, Any] | None:
+    """Return a batch as arrays and JSON."""
     if batch is None:
         return None
     return {
@@ -160,7 +161,8 @@ def _from_batch(batch: Batch | None) -> dict[str, Any] | None:
     }
 
 
-def _to_batch(saved: dict[str, Any] | None, like: Batch, firsts: Sequence[Batch]) -> Batch | None:
+def batch_from_state(saved: dict[str, Any] | None, like: Batch, firsts: Sequence[Batch]) -> Batch | None:
+    """Undo `batch_to_state`, given a batch ``like`` it, and one of each subpopulation."""
     if saved is None:
         return None
     batch = Batch(like.genomes.from_arrays(saved["genomes"]), like.higher_is_better, like.fitness_type)

@@ -5,8 +5,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from functools import partial
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -74,11 +75,11 @@ class ProcessPool(RemotePool):
     def _start(self, task: Task) -> Future[Any]:
         if not self._idle:
             self._add_workers(1)
-        message = self._cargo.encode(task)
+        call = self._call_for(task)
         with uninterrupted:  # a worker that is in neither list would never be stopped
             worker = self._idle.pop()
             try:
-                future: Future[Any] = worker.submit(shipping.serve, self._cargo.token, message, True, None)
+                future: Future[Any] = worker.submit(call)
             except BrokenExecutor:  # it died while idle, through no fault of this task
                 worker.shutdown(kill_workers=True)
             else:
@@ -100,6 +101,9 @@ class ProcessPool(RemotePool):
             return None
         outcome: Outcome = shipping.read_reply(reply)
         return outcome
+
+    def _call_for(self, task: Task) -> Callable[[], bytes | None]:
+        return partial(shipping.serve, self._cargo.token, self._cargo.encode(task), True, None)
 
     def _add_workers(self, count: int) -> None:
         # A cluster's job scripts often set these to all of the job's cores, so only a lower setting stands.

@@ -6,7 +6,7 @@ import pickle
 import threading
 import traceback
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -111,15 +111,24 @@ class WorkerTracebackError(Exception):
 
 def serve(token: str, message: bytes, owns_globals: bool, timeout: float | None) -> bytes | None:
     """Run an encoded task in a worker, and return the encoded reply, or None if the cargo is missing."""
+
+    def work(cargo: Cargo) -> Any:
+        task: Task = cargo.decode(message)
+        evaluator = cargo.evaluators[task.evaluator]
+        if timeout is None:
+            return run_task(evaluator, task, owns_globals)
+        return run_task_within(timeout, evaluator, task, owns_globals)
+
+    return reply_with(token, work)
+
+
+def reply_with(token: str, work: Callable[[Cargo], Any]) -> bytes | None:
+    """Return the encoded result or error of ``work``, or None if the cargo is missing."""
     cargo = _find(token)
     if cargo is None:
         return None
     try:
-        task: Task = cargo.decode(message)
-        evaluator = cargo.evaluators[task.evaluator]
-        if timeout is None:
-            return cargo.encode(run_task(evaluator, task, owns_globals))
-        return cargo.encode(run_task_within(timeout, evaluator, task, owns_globals))
+        return cargo.encode(work(cargo))
     except Exception as error:
         text = f'in process {os.getpid()}:\n"""\n{traceback.format_exc()}"""'
         try:
