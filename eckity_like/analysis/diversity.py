@@ -1,18 +1,26 @@
 """How much the individuals of a subpopulation differ."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
+from enum import Enum
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array
+from eckity_like.core.checks import check_callable
+from eckity_like.core.copying import is_table, state_bytes
+from eckity_like.core.individual import BOOKKEEPING
 from eckity_like.core.statistics import Statistics
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.genomes.mixed.genes import Choice, LogFloat
 from eckity_like.genomes.mixed.storage import MixedGenomes
-from eckity_like.genomes.vector.individuals import PermutationVector
+from eckity_like.genomes.vector.individuals import PermutationVector, Vector
 from eckity_like.genomes.vector.storage import VectorGenomes
+
+_MOST_PAIRED = 50
 
 
 class DiversityStatistics(Statistics):
@@ -20,6 +28,12 @@ class DiversityStatistics(Statistics):
 
     The first is the number of different genomes over the number of individuals. The second is the mean
     distance between two individuals, from 0 to 1. The manual's page on recording a run defines it for each genome.
+
+    Parameters
+    ----------
+    distance : callable, optional
+        Takes two individuals and returns their distance. Its mean is taken over all pairs, or beyond
+        50 individuals over 1,225 pairs of them.
 
     Examples
     --------
@@ -30,15 +44,28 @@ class DiversityStatistics(Statistics):
     0.5
     """
 
+    def __init__(self, distance: Callable[[Any, Any], float] | None = None) -> None:
+        self.distance = distance
+
+    @override
+    def start_run(self) -> None:
+        check_callable(self, "distance")
+
     @override
     def history_figures(self, subpopulation: Subpopulation) -> Mapping[str, float]:
         genomes = subpopulation.batch.genomes
         _, kinds = np.unique(genomes.fingerprints(), return_inverse=True)
-        diversity = _mean_distance(genomes, kinds) if len(kinds) > 1 else 0.0
+        if len(kinds) == 1:
+            diversity = 0.0
+        elif self.distance is None:
+            diversity = _mean_distance(genomes)
+        else:
+            chosen = genomes.take(np.linspace(0, len(kinds) - 1, min(len(kinds), _MOST_PAIRED)).round().astype(int))
+            diversity = float(np.mean([self.distance(*pair) for pair in combinations(list(chosen), 2)]))
         return {"diversity": diversity, "unique_share": (kinds.max() + 1) / len(kinds)}
 
 
-def _mean_distance(genomes: Any, kinds: Array) -> float:
+def _mean_distance(genomes: Any) -> float:
     if isinstance(genomes, MixedGenomes):
         genes = zip(genomes.space.genes.values(), genomes.genes.T, strict=True)
         return float(np.mean([_gene_distance(gene, held[:, None]) for gene, held in genes]))
@@ -51,8 +78,32 @@ def _mean_distance(genomes: Any, kinds: Array) -> float:
             return _mismatch(matrix)
         return _spread(matrix, genomes.high - genomes.low if genomes.ranges.finite else 1.0)
     if hasattr(genomes, "programs"):  # asked by name, as their module loads Numba
-        return _unshared(_instruction_pairs(genomes.programs), len(kinds))
-    return _mismatch(kinds[:, None])
+        return _unshared(_instruction_pairs(genomes.programs), len(genomes))
+    holders = Counter(trait for individual in genomes for trait in _traits(individual))
+    return _unshared(np.array(list(holders.values())), len(genomes)) if holders else 0.0
+
+
+def _traits(individual: Any) -> set[tuple[int, Any]]:
+    """Return every plain value that an individual holds, however deeply, each with a hash of its place."""
+    traits, seen = set(), {}
+    pending = [(0, individual.vector if isinstance(individual, Vector) else individual)]
+    for place, value in pending:  # it grows meanwhile
+        if is_table(value) or isinstance(value, np.ndarray):
+            value = np.ravel(value).tolist()
+        if isinstance(value, (set, frozenset)):
+            traits |= {(place, member) for member in value}
+            continue
+        parts: Any = value.items() if isinstance(value, dict) else None
+        if isinstance(value, (list, tuple)):
+            parts = enumerate(value)
+        elif parts is None and hasattr(value, "__dict__") and not (callable(value) or isinstance(value, Enum)):
+            parts = [(name, part) for name, part in vars(value).items() if name not in BOOKKEEPING]
+        if parts is None or (place and isinstance(individual, Vector)):
+            traits.add((place, value if np.isscalar(value) else state_bytes(value)))
+        elif id(value) not in seen:
+            seen[id(value)] = value
+            pending += [(hash((place, key)), part) for key, part in parts]
+    return traits
 
 
 def _gene_distance(gene: Any, held: Array) -> float:

@@ -237,6 +237,9 @@ class Algorithm(Display, Search):
             if not shown.ever_finite:
                 message = "No individual of this run had a finite fitness, so best_of_run_ means nothing."
                 warnings.warn(f"{message} Check the evaluator.", RuntimeWarning, stacklevel=2)
+            elif shown.violation():
+                message = "This run's result is not feasible: best_of_run_ is the least violating individual."
+                warnings.warn(f"{message} Run longer, or check the constraints.", stacklevel=2)
             with self._borrow_globals(), self._phase("finish", bool(self._callbacks)):
                 self.publish("evolution_finished")
 

@@ -53,6 +53,8 @@ class Inequality(Component):
             raise
         if self.batch:
             refuse_list_of_arrays(result, f"The constraint {name}")
+        else:
+            result = list(map(flattened, result))
         return constraint_values(result, len(genomes), f"The constraint {name}")
 
 
@@ -95,10 +97,17 @@ def as_constraints(owner: object, given: Any) -> Sequence[Inequality]:
     return constraints
 
 
+def flattened(given: Any) -> Any:
+    """Join one individual's constraints, if they come as a list of numbers and arrays of any shapes."""
+    if isinstance(given, (list, tuple)) and not all(map(np.isscalar, given)):
+        return [value for part in given for value in np.ravel(part)]
+    return given
+
+
 def constraint_values(result: Any, count: int, author: str) -> Array:
     """Return what a constraint gave as a matrix with ``count`` rows."""
     values = as_floats(result)
-    if values is None or values.ndim not in (1, 2) or len(values) != count:
+    if values is None or not values.ndim or len(values) != count:
         got = "something else" if values is None else f"shape {values.shape} for {count} individual(s)"
         raise TypeError(f"{author} must give a number, or equally many numbers, for each individual, but gave {got}.")
     if _holds_truth_values(result):

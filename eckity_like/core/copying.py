@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import sys
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, NoneType
@@ -78,7 +79,7 @@ def same_value(first: Any, second: Any) -> bool:
         elif kind is dict:
             same = list(one) == list(other)  # the order may be the genome
             pending.extend((item, other.get(key)) for key, item in one.items())
-        elif kind.__new__ is object.__new__ and hasattr(one, "__dict__") and not hasattr(kind, "__slots__"):
+        elif _is_its_dict(one):
             same = True
             pending.append((vars(one), vars(other)))
         else:
@@ -86,6 +87,17 @@ def same_value(first: Any, second: Any) -> bool:
         if not same:
             return False
     return True
+
+
+def _is_its_dict(value: Any) -> bool:
+    kind = type(value)
+    plain = kind.__new__ is object.__new__ and hasattr(value, "__dict__") and not hasattr(kind, "__slots__")
+    return plain and not is_table(value)
+
+
+def is_table(value: Any) -> bool:
+    """Recognise a DataFrame or a Series without importing pandas."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame | sys.modules["pandas"].Series)
 
 
 def state_bytes(value: Any) -> bytes:
@@ -101,7 +113,14 @@ class _NamingPickler(pickle.Pickler):
             # Two lambdas or closures may share a name and still differ.
             nameless = isinstance(obj, FunctionType) and "<" in obj.__qualname__
             return str, (f"{obj.__qualname__} {id(obj) if nameless else ''}",)
-        return (str, (f"choice {id(obj)}",)) if type(obj) in _choice_types else NotImplemented
+        if type(obj) in _choice_types:
+            return str, (f"choice {id(obj)}",)
+        # A copy of an array or a table may be laid out differently, and is equal all the same.
+        if type(obj) is np.ndarray:
+            return str, (f"{obj.dtype} {obj.shape}", obj.ravel().tolist() if obj.dtype.hasobject else obj.tobytes())
+        if is_table(obj):
+            return str, (repr([axis.tolist() for axis in obj.axes]), obj.to_numpy(), obj.attrs or None)
+        return NotImplemented
 
 
 def _same_pickle(first: Any, second: Any) -> bool:

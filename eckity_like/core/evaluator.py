@@ -13,7 +13,7 @@ from overrides import override
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import as_direction, check_integer, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
-from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess, refuse_list_of_arrays
+from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess, flattened, refuse_list_of_arrays
 from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
@@ -148,6 +148,8 @@ class SimpleIndividualEvaluator(Component):
             edited = genomes.visit(hook if around is None else partial(around, hook), results)
         except Exception as error:
             error.add_note(f"Raised while {type(self).__name__} evaluated {genomes[len(results)]!r}")
+            if isinstance(error, TypeError) and "Vector'" in str(error):
+                error.add_note("A vector's genes are in individual.vector, which is a list.")
             raise
         scores = read_scores(results, len(genomes), self, "evaluate_individual")
         keep_edits(scores, genomes, edited, f"{type(self).__name__}.evaluate_individual()")
@@ -267,7 +269,11 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
             or len(values) != count
             or (name == "case_errors" and not values.size)
         ):
-            form = "one number" if name == "violation" else "numbers, equally many"
+            form = (
+                "one number (give several constraints as inequalities)"
+                if name == "violation"
+                else "numbers, equally many"
+            )
             raise bad_result(author, hook, f"{name} as {form} for each individual", reprlib.repr(given))
         if name == "violation":
             values[np.isnan(values)] = np.inf
@@ -290,6 +296,8 @@ def _with_failures_spread(results: Sequence[Any]) -> list[Any]:
 def _stack_evaluations(results: Sequence[Any]) -> Evaluation:
     evaluations = [item if isinstance(item, Evaluation) else Evaluation(item) for item in results]
     rows = [evaluation.all_details() for evaluation in evaluations]
+    for row, name in ((row, name) for row in rows for name in _CONSTRAINTS if name in row):
+        row[name] = flattened(row[name])
     samples = {name: value for row in rows for name, value in row.items()}
     details = {}
     for name, sample in samples.items():

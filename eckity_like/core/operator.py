@@ -22,8 +22,13 @@ from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.origins import after_operator
 
-# Its identity tells the default from a 1.0 that was passed.
-_ALWAYS = float("1")
+
+class _Default(int):
+    """An integer with an identity of its own."""
+
+
+# Their identity tells these defaults from a 1 that was passed.
+_ALWAYS, _ALONE = float("1"), _Default(1)
 
 
 class GeneticOperator(Component):
@@ -53,11 +58,11 @@ class GeneticOperator(Component):
     # Set by a run that records its lineage.
     _lineage_name: str | None = None
 
-    def __init__(self, probability: float = _ALWAYS, arity: int = 1, events: Sequence[str] | None = None) -> None:
+    def __init__(self, probability: float = _ALWAYS, arity: int = _ALONE, events: Sequence[str] | None = None) -> None:
         super().__init__(events)
         # An argument that is left out must not undo what a subclass states as a class attribute.
         self.probability = type(self).probability if probability is _ALWAYS else probability
-        self.arity = type(self).arity if type(arity) is int and arity == 1 else arity
+        self.arity = type(self).arity if arity is _ALONE else arity
 
     def apply(self, individuals: Any) -> Any:
         """Edit or replace one group of ``arity`` individuals, and return the group."""
@@ -146,7 +151,12 @@ class GeneticOperator(Component):
         apply, arity = self.apply, self.arity
         results: list[Individual] = []
         for start in range(0, len(individuals), arity):
-            group = apply(individuals[start : start + arity])
+            try:
+                group = apply(individuals[start : start + arity])
+            except Exception as error:
+                hint = " A crossover needs arity=2." * (arity == 1 and isinstance(error, ValueError | IndexError))
+                error.add_note(f"Raised while {type(self).__name__} worked on a list of {arity} individual(s).{hint}")
+                raise
             if not isinstance(group, (list, tuple)) or len(group) != arity or isinstance(group, Individual):
                 raise bad_result(self, "apply", f"a list of {arity} individual(s)", reprlib.repr(group))
             results += group
@@ -170,7 +180,7 @@ class FailableOperator(GeneticOperator):
     attempts: int = 5
 
     def __init__(
-        self, probability: float = _ALWAYS, arity: int = 1, events: Sequence[str] | None = None, attempts: int = 5
+        self, probability: float = _ALWAYS, arity: int = _ALONE, events: Sequence[str] | None = None, attempts: int = 5
     ) -> None:
         super().__init__(probability, arity, events)
         self.attempts = attempts

@@ -145,6 +145,11 @@ class Run:
         )
         return cut
 
+    def violation(self) -> float:
+        """Return how far the result is from feasible."""
+        assert self.best is not None
+        return self.best.standing(self.best.keys.argmin())[1] if "violation" in self.best.details else 0.0
+
     def _register(self, batches: Sequence[Batch]) -> None:
         assert self.lineage is not None
         for index, batch in enumerate(batches):
@@ -187,6 +192,8 @@ class Run:
         }
         if self.best.objectives.shape[1] == 1:
             row["best_of_run"] = self.best.objectives.item(self.best.best_row() if len(self.best) > 1 else 0)
+        if "violation" in self.best.details:
+            row["violation"] = self.violation()
         more: Mapping[str, float] = {}
         try:
             more = search._all_figures(batches)

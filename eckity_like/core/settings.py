@@ -1,10 +1,12 @@
 """What an algorithm is given: the population and the run keywords."""
 
+import difflib
 import os
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Never, Self
 
 from eckity_like.core.component import Component
+from eckity_like.core.parameters import constructor_defaults
 from eckity_like.core.population import Population
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator
 from eckity_like.core.statistics import Statistics
@@ -40,7 +42,17 @@ class Settings(Component):
         checkpoint_every: int | None = None,
         lineage: bool = False,
         events: Sequence[str] | None = None,
+        **mistakes: Never,
     ) -> None:
+        for name in mistakes:
+            known = {key: key for key in constructor_defaults(type(self))}
+            known |= {key: f"{key} on the Subpopulation" for key in constructor_defaults(Subpopulation)}
+            close = [known[key] for key in difflib.get_close_matches(name, known, 2)] or constructor_defaults(
+                type(self)
+            )
+            raise TypeError(
+                f"{type(self).__name__} got an unexpected keyword argument {name!r}. Try: {', '.join(close)}."
+            )
         super().__init__(events)
         self._given_population = population
         self.statistics = statistics

@@ -1,5 +1,6 @@
 """Reasons to stop before a limit is reached."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -22,7 +23,7 @@ class TerminationChecker(Component, ABC):
 class ThresholdFromTargetTerminationChecker(TerminationChecker):
     """Stops when the best individual is feasible and close to a target fitness, or jumps past it.
 
-    A run that starts beyond the target has not reached it, and goes on.
+    A run that starts beyond the target has not reached it: it warns, and goes on.
 
     Parameters
     ----------
@@ -54,7 +55,13 @@ class ThresholdFromTargetTerminationChecker(TerminationChecker):
         if best_individual.fitness.violation or not shortfall <= self.threshold:
             self._fell_short = True
             return False
-        return self._fell_short or shortfall >= -self.threshold
+        if not (reached := self._fell_short or shortfall >= -self.threshold) and gen_number == 0:
+            warnings.warn(
+                f"Generation 0 is already beyond optimal={self.optimal}, so that target will not stop this run. "
+                "Check optimal and higher_is_better.",
+                stacklevel=2,
+            )
+        return reached
 
 
 class BestFitnessStagnationTerminationChecker(TerminationChecker):

@@ -124,3 +124,26 @@ def test_known_diversities(creator, seeds, diversity):
     sub = ek.Subpopulation(lambda one: 0, creator, population_size=len(seeds), individuals=seeds)
     history = run(ek.DiversityStatistics(), sub, max_generation=0).evolve().history_
     assert history["diversity"].item() == pytest.approx(diversity)
+
+
+class Roster(ek.Individual):
+    def __init__(self, shifts):
+        self.shifts = shifts
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda rows: ek.Vector(vector=[*"".join(rows)]),
+        lambda rows: ek.Vector(vector=[(letter, 1) for letter in "".join(rows)]),
+        lambda rows: Roster(list(map(list, rows))),
+        lambda rows: Roster({day: list(row) for day, row in enumerate(rows)}),
+        lambda rows: Roster(pd.DataFrame(list(map(list, rows)))),
+        lambda rows: Roster({(cell, letter) for cell, letter in enumerate("".join(rows))}),
+    ],
+)
+def test_diversity_looks_inside_genomes_of_any_kind(hold):
+    sub = ek.Subpopulation(lambda one: 0, None, None, [], individuals=[hold(["ab", "cd"]), hold(["ab", "ce"])])
+    sub.population_size = 2
+    assert run(ek.DiversityStatistics(), sub, max_generation=0).evolve().history_["diversity"].item() == 0.25
+    assert run(ek.DiversityStatistics(lambda a, b: 7), sub, max_generation=0).evolve().history_["diversity"].item() == 7

@@ -141,4 +141,4 @@ def test_the_constructors_defaults_leave_class_attributes_in_force(base):
         probability, arity = 0.2, 2
 
     assert (Mine().probability, Mine().arity) == (0.2, 2)
-    assert (Mine(1.0, 3).probability, Mine(1.0, 3).arity) == (1.0, 3)
+    assert (Mine(1.0, 1).probability, Mine(1.0, 1).arity) == (1.0, 1)

@@ -92,7 +92,11 @@ class GAVectorCreator(Creator):
         """Fill one new, empty vector with genes."""
         make = self.gene_creator or random_gene
         for index in range(self.length):
-            individual.add_cell(make(individual, index))
+            try:
+                individual.add_cell(make(individual, index))
+            except TypeError as error:
+                error.add_note("Raised by gene_creator, which is called as gene_creator(individual, index).")
+                raise
 
     @override
     def create_batch(self, n_individuals: int) -> Any:

@@ -78,6 +78,8 @@ class VectorNPointMutation(VectorOperator, FailableOperator):
     @override
     def start_run(self) -> None:
         super().start_run()
+        if isinstance(self.n, float) and self.n <= 1:
+            self._refuse(f"takes the number of genes first: n must be an integer. Write probability={self.n}")
         check_integer(self, "n", optional=True)
         check_number(self, "probability_for_each", 0, 1, optional=True)
         check_callable(self, "cell_selector", "mut_val_getter", "success_checker")
@@ -95,6 +97,8 @@ class VectorNPointMutation(VectorOperator, FailableOperator):
     @override
     def _check_rules(self, genomes: VectorGenomes) -> None:
         if issubclass(genomes.individual_type, PermutationVector) or not self._has_own_values(genomes.individual_type):
+            if self._needs_bounds and self._kinds is None and genomes.genes.dtype == object:
+                self._refuse("cannot draw genes that are not numbers. Pass the gene_creator as its mut_val_getter")
             super()._check_rules(genomes)
 
     @override
