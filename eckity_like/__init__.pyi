@@ -294,8 +294,9 @@ from eckity_like.selection.ranked import (
 )
 
 __version__: str
-from eckity_like.analysis.experiments.comparison import Comparison as Comparison, compare_runs as compare_runs
+from eckity_like.analysis.experiments.comparison import compare_runs as compare_runs
 from eckity_like.analysis.experiments.experiment import Experiment as Experiment
+from eckity_like.analysis.experiments.report import Comparison as Comparison
 from eckity_like.analysis.experiments.running import (
     ExperimentError as ExperimentError,
     run_experiment as run_experiment,

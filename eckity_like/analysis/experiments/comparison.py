@@ -1,10 +1,8 @@
 """Which set-up beats which, from a table of runs."""
 
-import html
 import itertools
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -12,81 +10,13 @@ import numpy as np
 import pandas as pd
 
 from eckity_like.analysis.experiments import ranks
+from eckity_like.analysis.experiments.report import Comparison
 from eckity_like.core.arrays import Array
+from eckity_like.core.termination import ThresholdFromTargetTerminationChecker
 
-_HIGHER_IS_BETTER = {"hypervolume": True, "n_evaluations": False, "generations": False, "seconds": False}
+_EFFORTS = ("n_evaluations", "generations", "seconds")
+_HIGHER_IS_BETTER = {"hypervolume": True, "feasible": True, "solved": True} | dict.fromkeys(_EFFORTS, False)
 _UNEQUAL_BUDGETS = 1.25
-
-
-@dataclass(repr=False, eq=False)
-class Comparison:
-    """What `compare_runs` found. Print it, or read its tables.
-
-    Attributes
-    ----------
-    summary : DataFrame
-        A row per set-up, best first, indexed by name: ``median``, its confidence interval from ``ci_low`` to
-        ``ci_high``, the quartiles ``q1`` and ``q3``, ``n``, and ``n_failed``, the runs that were infeasible or NaN.
-    pairs : DataFrame
-        A row per test: ``first``, ``second``, ``effect`` (the chance that a run of the first beats one of the
-        second, a tie counting half), ``p``, ``p_holm`` and ``winner``, which is None if no difference is shown.
-    notes : list of str
-        What to bear in mind.
-    value : str
-        The column compared.
-    higher_is_better : bool
-        Its direction.
-    alpha : float
-        The significance level.
-    """
-
-    summary: Any
-    pairs: Any
-    notes: list[str]
-    value: Hashable
-    higher_is_better: bool
-    alpha: float
-
-    def __repr__(self) -> str:
-        blocks = [f"{title}\n{_as_text(table)}" for title, table in self._tables()]
-        notes = "\n".join(f"Note: {note}" for note in self.notes)
-        return "\n\n".join([*blocks, notes]).rstrip()
-
-    def _repr_html_(self) -> str:
-        blocks = [
-            f"<p>{html.escape(title)}</p>{pd.DataFrame(table).to_html(index=False, border=0)}"
-            for title, table in self._tables()
-        ]
-        notes = [f"<p>Note: {html.escape(note)}</p>" for note in self.notes]
-        # These classes keep a notebook from reading dollar signs in names as formulas.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks + notes)}</div>'
-
-    def _tables(self) -> list[tuple[str, dict[str, list[str]]]]:
-        summary, pairs, digits = self.summary, self.pairs, _digits_to_tell_apart(self.summary["median"])
-
-        def spans(low: str, high: str) -> list[str]:
-            ends = zip(summary[low], summary[high], strict=True)
-            return ["-" if math.isnan(a) else f"{a:.{digits}g} to {b:.{digits}g}" for a, b in ends]
-
-        figures = {
-            "set-up": list(map(str, summary.index)),
-            "median": [f"{median:.{digits}g}" for median in summary["median"]],
-            f"{100 * (1 - self.alpha):g}% interval": spans("ci_low", "ci_high"),
-            "quartiles": spans("q1", "q3"),
-            "n": list(map(str, summary["n"])),
-        }
-        if summary["n_failed"].any():
-            figures["failed"] = list(map(str, summary["n_failed"]))
-        tables = [(f"{self.value} ({'higher' if self.higher_is_better else 'lower'} is better)", figures)]
-        if len(pairs):
-            verdicts = {
-                "result": [_verdict(pair) for pair in pairs.itertuples()],
-                "A": [f"{effect:.2f}" for effect in pairs["effect"]],
-                "p": [f"{p:.2g}" for p in pairs["p_holm"]],
-            }
-            title = "Mann-Whitney tests with Holm's correction. A is the chance that the first named wins a run."
-            tables.append((title, verdicts))
-        return tables
 
 
 def compare_runs(
@@ -98,10 +28,12 @@ def compare_runs(
     baseline: Hashable | None = None,
     alpha: float = 0.05,
 ) -> Comparison:
-    """Compare groups of independent runs by their medians and by rank tests.
+    """Compare groups of independent runs by their medians and by rank tests, or by their rates of True.
 
     A run ranks last if its value is NaN, or if it is False in a column ``feasible``. In medians and
     quartiles it counts as infinitely bad. A column ``n_evaluations`` is checked for unequal budgets.
+    Where ``value`` is ``n_evaluations``, ``generations`` or ``seconds`` and the runs had a target, those that missed
+    it rank last too. A column ``solved`` says which reached it, or else ``stop_reason`` does.
 
     Parameters
     ----------
@@ -126,24 +58,39 @@ def compare_runs(
     """
     _check(frame, value, by, alpha)
     higher = _direction(frame, value, higher_is_better)
-    costs, places, failed = _costs(frame, value, higher)
+    solved = _solved(frame) if value in _EFFORTS else None
+    is_race = solved is not None
+    counted = frame.assign(**{str(value): frame[value].where(solved)}) if is_race else frame
+    costs, places, failed = _costs(counted, value, higher)
+    if rates := pd.api.types.infer_dtype(frame[value]) == "boolean":
+        costs = places = (costs != -int(higher)).astype(float)
     codes, labels = pd.factorize(frame[by])
     rows = {name: np.flatnonzero(codes == code) for code, name in enumerate(labels.tolist())}
     if baseline is not None and baseline not in list(rows):
         raise ValueError(f"baseline must be one of {list(rows)}, not {baseline!r}.")
     ordered = {name: np.sort(costs[chosen]) for name, chosen in rows.items()}
     names = sorted(rows, key=lambda name: (ranks.quantile(ordered[name], 0.5), places[rows[name]].mean()))
+    figures = _rates if rates else _figures
     summary = pd.DataFrame(
-        [_figures(ordered[name], higher, alpha) | {"n_failed": failed[rows[name]].sum()} for name in names],
+        [figures(ordered[name], higher, alpha) | {"n_failed": failed[rows[name]].sum()} for name in names],
         pd.Index(names, name=by, tupleize_cols=False),
     )
     against_baseline = [(name, baseline) for name in names if name != baseline]
     tested = list(itertools.combinations(names, 2)) if baseline is None else against_baseline
-    pairs = _test(tested, {name: places[chosen] for name, chosen in rows.items()}, alpha)
-    notes = _notes(summary, [(len(rows[a]), len(rows[b])) for a, b in tested], alpha)
-    if value != "n_evaluations":
+    pairs = _test(tested, {name: places[chosen] for name, chosen in rows.items()}, alpha, rates)
+    notes = _notes(summary, [(len(rows[a]), len(rows[b])) for a, b in tested], alpha, is_race)
+    success = None
+    if is_race:
+        outcomes = pd.DataFrame({by: frame[by].to_numpy(), "solved": solved})
+        success = compare_runs(outcomes, "solved", by=by, baseline=baseline, alpha=alpha)
+    elif value in _EFFORTS and "stop_reason" in frame:
+        notes.append(
+            "No run was stopped by a target, so this compares what the runs spent, whatever they achieved. "
+            "For the cost of reaching a fitness, use compare(target=...)."
+        )
+    if not is_race and value != "n_evaluations":
         notes += _budget_notes(frame, rows)
-    return Comparison(summary, pairs, notes, value, higher, alpha)
+    return Comparison(summary, pairs, notes, value, higher, alpha, success)
 
 
 def standings(frame: Any, value: str) -> Array:
@@ -195,6 +142,20 @@ def _numbers(frame: Any, column: Hashable) -> Array:
         raise ValueError(f"The column {column!r} must hold numbers: {error}.") from None
 
 
+def _solved(frame: Any) -> Array | None:
+    """Tell which runs reached their target, if any is known to have had one."""
+    if "solved" in frame and pd.api.types.infer_dtype(frame["solved"]) == "boolean":
+        return np.asarray(_numbers(frame, "solved") == 1)
+    if "stop_reason" not in frame:
+        return None
+    stopped = frame["stop_reason"].isin([ThresholdFromTargetTerminationChecker.__name__]).to_numpy()
+    if stopped.any() and "best" in frame and "higher_is_better" in frame and frame["higher_is_better"].nunique() == 1:
+        # A run that did as well reached the target too, whatever stopped it.
+        costs = _costs(frame, "best", _direction(frame, "best", None))[0]
+        stopped = stopped | (costs <= costs[stopped].max())
+    return np.asarray(stopped) if stopped.any() else None
+
+
 def _costs(frame: Any, value: Hashable, higher: bool) -> tuple[Array, Array, Array]:
     """Return each run's cost, its rank among all runs, and whether it failed."""
     costs = _numbers(frame, value) * (-1 if higher else 1)
@@ -218,18 +179,27 @@ def _figures(ordered: Array, higher: bool, alpha: float) -> dict[str, float]:
     return {"median": median, "ci_low": low, "ci_high": high, "q1": q1, "q3": q3, "n": len(ordered)}
 
 
-def _test(tested: list[tuple[Any, Any]], places: dict[Any, Array], alpha: float) -> Any:
-    effects, p = np.reshape([ranks.rank_test(places[a], places[b]) for a, b in tested], (-1, 2)).T
+def _rates(costs: Array, higher: bool, alpha: float) -> dict[str, float]:
+    n_true = int((costs != higher).sum())
+    low, high = ranks.rate_interval(n_true, len(costs), alpha)
+    return {"rate": n_true / len(costs), "ci_low": low, "ci_high": high, "n_true": n_true, "n": len(costs)}
+
+
+def _test(tested: list[tuple[Any, Any]], places: dict[Any, Array], alpha: float, rates: bool) -> Any:
+    test = ranks.rate_test if rates else ranks.rank_test
+    effects, p = np.reshape([test(places[a], places[b]) for a, b in tested], (-1, 2)).T
     corrected = ranks.holm(p)
     winners = [pair[int(effects[i] < 0.5)] if corrected[i] < alpha else None for i, pair in enumerate(tested)]
     pairs = pd.DataFrame(tested, columns=["first", "second"])
     return pairs.assign(effect=effects, p=p, p_holm=corrected, winner=pd.Series(winners, dtype=object))
 
 
-def _notes(summary: Any, sizes: list[tuple[int, int]], alpha: float) -> list[str]:
+def _notes(summary: Any, sizes: list[tuple[int, int]], alpha: float, is_race: bool) -> list[str]:
     notes = []
     if failures := summary["n_failed"].sum():
-        notes.append(f"{failures} run(s) ended infeasible or NaN. They rank last, and count as infinitely bad.")
+        what = "did not reach the target" if is_race else "ended infeasible or NaN"
+        worst = "the worse outcome" if "rate" in summary else "infinitely bad"
+        notes.append(f"{failures} run(s) {what}. They rank last, and count as {worst}.")
     if summary["ci_low"].isna().any():
         notes.append(f"An interval needs at least {math.ceil(math.log2(2 / alpha))} runs.")
     if any(ranks.smallest_p(*size) * len(sizes) >= alpha for size in sizes):
@@ -242,32 +212,14 @@ def _budget_notes(frame: Any, rows: dict[Any, Array]) -> list[str]:
     if "n_evaluations" not in frame:
         return []
     counts = pd.Series(_numbers(frame, "n_evaluations"))
+    # A run that ended for a reason of its own does not show what its budget was.
+    if "stop_reason" in frame:
+        counts = counts.where(frame["stop_reason"].isin(["max_generation", "max_evaluations", "max_time"]).to_numpy())
     budgets = {name: counts[chosen].median() for name, chosen in rows.items() if counts[chosen].notna().any()}
     if not budgets or max(budgets.values()) <= _UNEQUAL_BUDGETS * min(budgets.values()):
         return []
     most, least = max(budgets, key=budgets.__getitem__), min(budgets, key=budgets.__getitem__)
     return [
-        f"The budgets differ: a median of {budgets[most]:,.0f} evaluations for {most}, and {budgets[least]:,.0f} "
-        f"for {least}. To compare at equal cost, give all the same max_evaluations."
+        f"The numbers of evaluations differ: a median of {budgets[most]:,.0f} for {most}, and {budgets[least]:,.0f} "
+        f"for {least}. If every evaluation costs the same, a fair comparison gives all the same max_evaluations."
     ]
-
-
-def _verdict(pair: Any) -> str:
-    if pair.winner is None:
-        return f"{pair.first} and {pair.second}: no difference shown"
-    return f"{pair.first} {'beats' if pair.effect > 0.5 else 'loses to'} {pair.second}"
-
-
-def _digits_to_tell_apart(medians: Any) -> int:
-    """Return enough digits that different medians look different, and a length such as 21282 is shown whole."""
-    whole = max([len(f"{abs(median):.0f}") for median in medians if abs(median) < 1e9], default=0)
-    distinct = set(medians)
-    return next(d for d in range(max(4, whole + 1), 18) if len({f"{m:.{d}g}" for m in distinct}) == len(distinct))
-
-
-def _as_text(table: dict[str, list[str]]) -> str:
-    columns = [[heading, *(" ".join(cell.splitlines()) for cell in cells)] for heading, cells in table.items()]
-    widths = [max(map(len, column)) for column in columns]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in zip(*columns, strict=True)
-    )

@@ -1,14 +1,17 @@
 """The results of an experiment."""
 
 import html
+import math
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eckity_like.algorithms.indicators import Hypervolume
-from eckity_like.analysis.experiments.comparison import Comparison, compare_runs, standings
+from eckity_like.analysis.experiments.comparison import compare_runs, standings
+from eckity_like.analysis.experiments.report import Comparison
 from eckity_like.analysis.experiments.setups import Outcome, as_name
 from eckity_like.core.arrays import Array
 from eckity_like.core.batch import Batch
@@ -76,6 +79,7 @@ class Experiment:
         self,
         value: str | None = None,
         *,
+        target: float | None = None,
         higher_is_better: bool | None = None,
         baseline: Any = None,
         alpha: float = 0.05,
@@ -86,22 +90,28 @@ class Experiment:
         ----------
         value : str, optional
             A column of `runs`. By default ``best``, or with several objectives ``hypervolume``.
+        target : float, optional
+            A fitness. It compares how often the runs reached that or better with a feasible individual, and the
+            ``n_evaluations`` that they took, or with ``value`` the ``generations``.
         """
+        if target is not None:
+            value = "n_evaluations" if value is None else value
         if value in (None, "best", "hypervolume") and len(self._objectives) > 1 and max(map(len, self._objectives)) > 1:
             raise ValueError(
                 "These set-ups differ in the number or the directions of their objectives. "
                 "Give run_experiment a measure that suits them all, and compare that."
             )
         comparison = compare_runs(
-            self.runs,
+            self.runs if target is None else self._until(target, value),
             self._main_column if value is None else value,
             higher_is_better=higher_is_better,
             baseline=None if baseline is None else as_name(baseline),
             alpha=alpha,
         )
-        if comparison.value == self._main_column and self.runs["noisy"].any():
+        lucky = self._main_column if comparison.success is None else "solved"
+        if (comparison.success or comparison.value == lucky) and self.runs["noisy"].any():
             comparison.notes.append(
-                f"A fitness here is noisy or depends on opponents, so {comparison.value!r} is partly luck, and "
+                f"A fitness here is noisy or depends on opponents, so {lucky!r} is partly luck, and "
                 "optimistic. Score each result afresh with measure=, and compare that."
             )
         if comparison.value == "hypervolume" and self.reference_point:
@@ -121,6 +131,24 @@ class Experiment:
     @property
     def _main_column(self) -> str:
         return "hypervolume" if "hypervolume" in self.runs else "best"
+
+    def _until(self, target: Any, value: Any) -> Any:
+        """Return a row per run: whether it reached a fitness, and what it had spent by the end of that generation."""
+        if not isinstance(target, Real) or not math.isfinite(target):
+            raise ValueError(f"target must be a finite number, not {target!r}.")
+        if value not in ("n_evaluations", "generations"):
+            raise ValueError(f"With a target, value must be 'n_evaluations' or 'generations', not {value!r}.")
+        if len(self._objectives) > 1 or "best" not in self.runs or "front_size" in self.runs:
+            raise ValueError("A target needs set-ups with one objective, which all maximise or all minimise.")
+        rows = []
+        for (name, seed), outcome in self._outcomes.items():
+            history, reaches = outcome.history, np.greater_equal if outcome.best.higher_is_better else np.less_equal
+            feasible = np.maximum.accumulate(history.get("feasible_share", np.ones(1))) > 0
+            feasible = ~(history["violation"] > 0) if "violation" in history else feasible
+            met = reaches(history["best_of_run"], float(target)) & feasible
+            spent = history["generation" if value == "generations" else value][met.argmax()]
+            rows.append({"setup": name, "seed": seed, "solved": bool(met.any()), value: spent})
+        return pd.DataFrame(rows)
 
     def _overview(self) -> tuple[str, Any]:
         runs, column, rows = self.runs, self._main_column, []

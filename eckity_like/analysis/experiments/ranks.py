@@ -48,6 +48,18 @@ def rank_test(first: Array, second: Array) -> tuple[float, float]:
     return effect, float(result.pvalue)
 
 
+def rate_interval(n_true: int, count: int, alpha: float) -> tuple[float, float]:
+    """Return Clopper and Pearson's interval for a rate."""
+    low, high = scipy.stats.binomtest(n_true, count).proportion_ci(1 - alpha)
+    return float(low), float(high)
+
+
+def rate_test(first: Array, second: Array) -> tuple[float, float]:
+    """Do what `rank_test` does for costs of 0 and 1, with Fisher's exact test."""
+    table = [[int(costs.sum()), int((1 - costs).sum())] for costs in (first, second)]
+    return 0.5 + float(second.mean() - first.mean()) / 2, float(scipy.stats.fisher_exact(table).pvalue)
+
+
 def smallest_p(count: int, other_count: int) -> float:
     """Return the p-value of two samples of these sizes that do not overlap."""
     return 2 / math.comb(count + other_count, count)

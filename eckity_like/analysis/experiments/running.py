@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
+from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +14,7 @@ from joblib import effective_n_jobs
 from eckity_like.analysis.experiments.description import Description, describe
 from eckity_like.analysis.experiments.experiment import Experiment
 from eckity_like.analysis.experiments.folder import Folder, first_generation
-from eckity_like.analysis.experiments.setups import Job, Outcome, Setups
+from eckity_like.analysis.experiments.setups import IN_MEASURE, Job, Outcome, Setups
 from eckity_like.analysis.experiments.workers import run_here, run_in_processes
 from eckity_like.core.algorithm import Algorithm
 from eckity_like.core.checkpoint.file import CheckpointError
@@ -26,7 +27,7 @@ _MOST_FAILURES = 3
 
 
 class ExperimentError(RuntimeError):
-    """Raised once the other runs have ended, if any failed.
+    """Raised once the other runs have ended, if any failed. An error in ``measure`` starts no further run.
 
     Attributes
     ----------
@@ -86,13 +87,14 @@ def run_experiment(
         raise ValueError(f"folder must be a path or None, not {folder!r}.")
     if progress not in (True, False, None):
         raise ValueError(f"progress must be True, False or None, not {progress!r}.")
-    work = _Work(Setups(setups, measure), seeds, None if folder is None else Folder(folder))
+    store = None if folder is None else Folder(folder)
+    work = _Work(Setups(setups, measure, None if store is None else store.path), seeds, store)
     work.make_missing_runs(effective_n_jobs(n_jobs or 1), progress)
     runs = [(name, seed) for name in work.setups.by_name for seed in seeds]
     experiment = Experiment({run: work.outcomes[run] for run in runs if run in work.outcomes})
     if work.failures:
         failures = {run: work.failures[run] for run in runs if run in work.failures}
-        first, cause = next(iter(failures.items()))
+        first, cause = max(failures.items(), key=lambda failure: _in_measure(failure[1]))
         error = ExperimentError(
             f"{_failure(*first, cause)}\n{len(failures)} of {len(runs)} runs failed. The {len(work.outcomes)} that "
             f"finished are in this error's .experiment{'' if folder is None else ', and in the folder'}."
@@ -110,6 +112,7 @@ class _Work:
         self.outcomes: dict[tuple[str, int], Outcome] = {}
         self.failures: dict[tuple[str, int], Exception] = {}
         self._n_failed: Counter[str] = Counter()
+        self._measure_failed = False
         self._descriptions: dict[Job, Description] = {}
         # Seed by seed, so that a faulty set-up shows early, and an interrupted experiment is balanced.
         self._missing = [Job(name, seed) for seed in seeds for name in setups.by_name]
@@ -121,7 +124,8 @@ class _Work:
         n_workers, working = min(n_jobs, len(self._missing)), {name for name, _ in self.outcomes}
         if not n_workers:
             return
-        jobs = (job for job in self._missing if job.name in working or self._n_failed[job.name] < _MOST_FAILURES)
+        wanted = (job for job in self._missing if job.name in working or self._n_failed[job.name] < _MOST_FAILURES)
+        jobs = takewhile(lambda _: not self._measure_failed, wanted)
         ended = run_here(self.setups, jobs) if n_jobs == 1 else run_in_processes(self.setups, jobs, n_workers)
         try:
             with (
@@ -178,7 +182,8 @@ class _Work:
                 self._fail(job, error)
 
     def _fail(self, job: Job, error: Exception) -> None:
-        if not self._n_failed[job.name]:
+        self._measure_failed |= _in_measure(error)
+        if not (self._n_failed[job.name] or self._measure_failed):
             print(f"{_failure(job.name, job.seed, error)} The other runs go on.", file=sys.stderr)
         self.failures[job.name, job.seed] = error
         self._n_failed[job.name] += 1
@@ -194,8 +199,15 @@ class _Work:
                     settled.add(job.name)
 
 
+def _in_measure(error: Exception) -> bool:
+    return IN_MEASURE in getattr(error, "__notes__", ())
+
+
 def _failure(name: str, seed: int, error: Exception) -> str:
-    return f"The set-up {name!r} failed with seed {seed}. {type(error).__name__}: {error}"
+    cause = f"{type(error).__name__}: {error}"
+    if _in_measure(error):
+        return f"measure failed on the finished run of {name!r} with seed {seed}, so no more were started. {cause}"
+    return f"The set-up {name!r} failed with seed {seed}. {cause}"
 
 
 def _is_integer(value: Any) -> bool:

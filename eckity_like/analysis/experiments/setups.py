@@ -24,6 +24,8 @@ _OUR_COLUMNS = re.compile(
     r"setup|seed|best|higher_is_better|hypervolume|front_size|feasible|violation"
     r"|n_evaluations|generations|seconds|stop_reason|noisy"
 )
+# A note on an exception, which comes back with it from another process.
+IN_MEASURE = "Raised in run_experiment's measure."
 
 
 class Job(NamedTuple):
@@ -56,16 +58,16 @@ class Outcome:
 
 
 class Setups:
-    """The set-ups of an experiment by name, and its measure."""
+    """The set-ups of an experiment by name, its measure, and the folder for files with relative paths."""
 
-    def __init__(self, given: Any, measure: Callable[[Any], Any] | None) -> None:
+    def __init__(self, given: Any, measure: Callable[[Any], Any] | None, home: Path | None = None) -> None:
         if isinstance(given, Algorithm):
             given = {type(given).__name__: given}
         if not isinstance(given, Mapping) or not given:
             raise ValueError(f'setups must be a dict such as {{"name": algorithm}}, or one algorithm, not {given!r}.')
         if measure is not None and not callable(measure):
             raise ValueError(f"measure must be a function of the finished algorithm, or None, not {measure!r}.")
-        self.measure = measure
+        self.measure, self.home = measure, home
         self.by_name: dict[str, Any] = {}
         for key, setup in given.items():
             name = as_name(key)
@@ -113,8 +115,12 @@ class Setups:
         # Taken first, as the measure may run the algorithm further.
         outcome = Outcome(figures, {}, run.history.columns(), run.best, run.best_index)
         if self.measure is not None:
-            with _seeded(job.seed, "measure"):
-                outcome.measured = _as_columns(self.measure(algorithm))
+            try:
+                with _seeded(job.seed, "measure"):
+                    outcome.measured = _as_columns(self.measure(algorithm))
+            except Exception as error:
+                error.add_note(IN_MEASURE)
+                raise
         return outcome
 
     def _give_own_files(self, algorithm: Algorithm, job: Job) -> None:
@@ -124,9 +130,9 @@ class Setups:
         # With the key in its name, a file that exists can only be left from this very run.
         mark = f"{as_file_name(job.name)}-seed-{job.seed}-{job.key or describe(algorithm, self.measure).key}"
         if _is_path(algorithm.checkpoint):
-            algorithm.checkpoint = _marked(algorithm.checkpoint, mark)
+            algorithm.checkpoint = _marked(algorithm.checkpoint, mark, self.home)
         for writer in writers:
-            writer.path = _marked(writer.path, mark)
+            writer.path = _marked(writer.path, mark, self.home)
             if getattr(writer, "overwrite", None) is False:
                 writer.overwrite = True
 
@@ -163,8 +169,9 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, (str, os.PathLike))
 
 
-def _marked(path: Any, mark: str) -> Any:
+def _marked(path: Any, mark: str, home: Path | None) -> Any:
     marked = Path(path).with_stem(f"{Path(path).stem}-{mark}")
+    marked = marked if home is None else home / marked.expanduser()
     return str(marked) if isinstance(path, str) else marked
 
 

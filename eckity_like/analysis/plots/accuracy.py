@@ -52,7 +52,8 @@ def plot_accuracy_size(
         Data on which to score estimators: by R² or by accuracy. Classifiers need it. Without it, a regressor
         shows its training loss, and individuals their fitness, or the first of several objectives.
     log : bool, optional
-        Whether the y axis is logarithmic. By default it is if values that are not negative span 1,000-fold.
+        Whether the y axis is logarithmic. By default it is if losses span tenfold. If it is not, and the smallest
+        model is far worse than the rest of the front, that one lies off the picture.
     ax : Axes, optional
         Where to draw. By default in a new figure.
 
@@ -89,11 +90,25 @@ def plot_accuracy_size(
             stars.append((group.sizes[group.chosen], group.scores[group.chosen]))
     if stars:
         named(ax.scatter(*np.transpose(stars), s=190, marker="*", color="gold", edgecolors="0.2", zorder=3), "chosen")
-    scale_y(ax, np.concatenate([group.scores[fronts[name]] for name, group in groups.items()]), log)
+    caption = _scale(ax, list(groups.values()), list(fronts.values()), log)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     label_axes(ax, "size", ", ".join(dict.fromkeys(group.measure for group in groups.values())))
+    if caption:
+        named(ax.scatter([], [], s=0), caption)
     add_legend(ax)
     return ax
+
+
+def _scale(ax: Axes, groups: list[_Models], fronts: list[Array], log: bool | None) -> str | None:
+    """Keep the smallest model from flattening the rest of its front, and say if it has been left outside for that."""
+    stairs = [group.scores[front] for group, front in zip(groups, fronts, strict=True)]
+    scores, higher = np.concatenate(stairs), any(group.higher_is_better for group in groups)
+    scale_y(ax, scores, True if log is None and not higher and 0 < 10 * scores.min() < scores.max() else log)
+    rest = np.concatenate([own[len(own) > 3 :] for own in stairs])
+    if log is not None or ax.get_yscale() != "linear" or not 0 < 4 * np.ptp(rest) < np.ptp(scores):
+        return None
+    ax.set_ylim(rest.min() - np.ptp(rest) / 4, rest.max() + np.ptp(rest) / 4)
+    return f"smallest model off the axis, at {scores.min() if higher else scores.max():.3g}"
 
 
 def _near(group: _Models, front: Array) -> Array:
@@ -136,12 +151,13 @@ def _read(given: Any, X: Any, y: Any) -> dict[Any, _Models]:
         )
     if X is not None:
         raise ValueError("X and y are for symbolic estimators. Individuals are drawn at the fitness that they have.")
-    listed = [one for one in listed if one.fitness.violation == 0] or listed
+    feasible = [one for one in listed if one.fitness.violation == 0]
+    listed, measure = feasible or listed, "fitness" if feasible else "fitness (all infeasible)"
     directions = {bool(np.ravel(one.fitness.higher_is_better)[0]) for one in listed}
     if len(directions) > 1:
         raise ValueError("These individuals' fitnesses differ in direction. Draw one subpopulation at a time.")
     points = np.unique([(one.size(), np.ravel(one.get_pure_fitness())[0]) for one in listed], axis=0)
-    return {None: _Models(points[:, 0], points[:, 1], "fitness", directions.pop())}
+    return {None: _Models(points[:, 0], points[:, 1], measure, directions.pop())}
 
 
 def _individuals(population: Population | Subpopulation) -> list[Any]:

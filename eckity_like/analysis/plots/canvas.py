@@ -62,7 +62,7 @@ def named(artist: Any, name: Any) -> Any:
 
 
 def add_legend(ax: Any, title: str | None = None, outside: bool = False) -> None:
-    """Show a legend if anything has a name. A long one goes beside the Axes, and widens a figure that is new."""
+    """Show a legend if anything has a name. A long one goes beside the Axes, where room is made for it."""
     handles, labels = ax.get_legend_handles_labels()
     may_widen = vars(ax).pop("may_widen_figure", False)
     if not handles:
@@ -77,6 +77,12 @@ def add_legend(ax: Any, title: str | None = None, outside: bool = False) -> None
             text.set(text=handle.literal_label, **LITERAL)
     if may_widen and "ncols" in place:
         ax.figure.set_figwidth(ax.figure.get_figwidth() + legend.get_window_extent().width / ax.figure.dpi)
+    elif "ncols" in place and ax.figure.get_layout_engine() is None:
+        # Or else the next subplot, or the figure's edge, would cover it.
+        left, bottom, width, height = vars(ax).setdefault("full_bounds", ax.get_position(original=True).bounds)
+        room = legend.get_window_extent().width / ax.figure.bbox.width
+        ax.set_position((left, bottom, max(width - room, width / 3), height))
+        ax.set_in_layout(True)
 
 
 def colour(number: int, count: int = 0) -> Any:

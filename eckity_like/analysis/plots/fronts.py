@@ -1,7 +1,7 @@
 """Fronts of several objectives."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -27,6 +27,18 @@ from eckity_like.core.individual import Individual
 from eckity_like.core.results import Results
 
 _GREY = "0.62"
+_ELEVATION, _AZIMUTHS = 24, (40, -50, 130, -140)
+
+
+class _Front(NamedTuple):
+    points: Array
+    infeasible: Array
+
+    def parts(self, name: Any) -> list[tuple[Array, bool, str]]:
+        """Return the feasible points and the infeasible ones, if there are any, each with its entry in the legend."""
+        text = "front found" if name is None else str(name)
+        parts = [(self.points[self.infeasible == bad], bad, text + " (infeasible)" * bad) for bad in (False, True)]
+        return [part for part in parts if len(part[0])]
 
 
 def plot_pareto_front(
@@ -36,9 +48,10 @@ def plot_pareto_front(
 
     Parameters
     ----------
-    fronts : algorithm, list of individuals, array, list or dict
+    fronts : algorithm, Experiment, list of individuals, array, list or dict
         A run, whose ``pareto_front_`` is drawn; individuals, or a table with a row for each, all of which are
-        drawn; or several of those, in a list or in a dict by name. Points that are not finite are left out.
+        drawn; several of those, in a list or in a dict by name; or an experiment, for each set-up's best run.
+        Points that are not finite are left out, and infeasible individuals are marked.
     names : list of str, optional
         The objectives' names. By default a DataFrame's columns, or f0, f1 and so on.
     reference : array, optional
@@ -58,16 +71,19 @@ def plot_pareto_front(
     first = n_series(ax)
     if true is not None:
         named(ax.scatter(*true.T, s=3, color=_GREY, linewidths=0), "reference front")
-    for number, (name, own) in enumerate(points.items(), first):
-        style: dict[str, Any] = {"color": colour(number, len(points)), "marker": MARKERS[number % len(MARKERS)]}
-        dots: Any = ax.scatter(*own.T, s=26 if len(own) <= 300 else 9, edgecolors="white", linewidths=0.4, **style)
-        dots.is_series = True
-        if name is not None or true is not None:
-            named(dots, "front found" if name is None else name)
+    for number, (name, front) in enumerate(points.items(), first):
+        for part, (own, bad, text) in enumerate(front.parts(name)):
+            style: dict[str, Any] = {"marker": MARKERS[number % len(MARKERS)], "edgecolors": "white", "linewidths": 0.4}
+            style = {"marker": "x", "linewidths": 0.8} if bad else style
+            dots = ax.scatter(*own.T, s=26 if len(own) <= 300 else 9, color=colour(number, len(points)), **style)
+            if not part:
+                dots.is_series = True
+            named(dots, text)
     label_axes(ax, *titles)
     if len(titles) == 3:
-        _turn(ax)
-    add_legend(ax)
+        _turn(ax, np.vstack([front.points for front in points.values()]))
+    if not _is_plain(points, true) or ax.get_legend():
+        add_legend(ax)
     return ax
 
 
@@ -87,22 +103,34 @@ def plot_parallel_coordinates(
     return _parallel(*_read(fronts, names, reference), ax)
 
 
-def _turn(ax: Any) -> None:
-    """Face a front that is minimised, and leave room for the labels, which a layout does not count in 3-D."""
-    ax.view_init(elev=24, azim=40)
+def _is_plain(fronts: dict[Any, _Front], true: Array | None) -> bool:
+    """Tell whether there is one feasible front without a name, which needs no legend."""
+    return true is None and list(fronts) == [None] and not fronts[None].infeasible.any()
+
+
+def _turn(ax: Any, points: Array) -> None:
+    """Look from where the points spread most, and leave room for the labels, which a layout does not count in 3-D."""
+    cube = (points - points.mean(axis=0)) / np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+
+    def spread(azimuth: float) -> float:
+        a, e = np.radians([azimuth, _ELEVATION])
+        seen = cube @ [[-np.sin(a), -np.sin(e) * np.cos(a)], [np.cos(a), -np.sin(e) * np.sin(a)], [0, np.cos(e)]]
+        return float(np.linalg.det(seen.T @ seen + 1e-3 * len(seen) * np.eye(2)))
+
+    ax.view_init(elev=_ELEVATION, azim=max(_AZIMUTHS, key=spread))
     ax.set_box_aspect(None, zoom=0.86 - 0.05 * max(label.count("\n") for label in (ax.get_xlabel(), ax.get_ylabel())))
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_major_locator(MaxNLocator(4))
         axis.labelpad = 6 + 6 * axis.get_label_text().count("\n")
 
 
-def _parallel(points: dict[Any, Array], true: Array | None, titles: list[Any], ax: Any) -> Any:
+def _parallel(points: dict[Any, _Front], true: Array | None, titles: list[Any], ax: Any) -> Any:
     longest = max(len(str(title)) for title in titles)
     width = float(np.clip(np.clip(longest / 10, 0.9, 1.6) * len(titles), mpl.rcParams["figure.figsize"][0], 30))
     ax = axes_for(ax, (width, mpl.rcParams["figure.figsize"][1]))
     if any(hasattr(drawn, "is_series") for drawn in ax.collections):
         raise ValueError("This Axes has a front already, on scales of its own. Give all the fronts in one dict.")
-    everything = np.vstack([*points.values(), *([] if true is None else [true])])
+    everything = np.vstack([*(front.points for front in points.values()), *([] if true is None else [true])])
     least, most, places = everything.min(axis=0), everything.max(axis=0), np.arange(len(titles))
 
     def add_lines(own: Array, **style: Any) -> Any:
@@ -112,13 +140,14 @@ def _parallel(points: dict[Any, Array], true: Array | None, titles: list[Any], a
 
     if true is not None:
         named(add_lines(true, color=_GREY, linewidth=0.5), "reference front")
-    for number, (name, own) in enumerate(points.items()):
-        alone = name is None and true is None
-        style = {"array": own[:, 0], "cmap": "viridis"} if alone else {"color": colour(number, len(points))}
-        lines = add_lines(own, linewidth=1, **style)
-        lines.is_series = True
-        if not alone:
-            named(lines, "front found" if name is None else name)
+    alone = _is_plain(points, true)
+    for number, (name, front) in enumerate(points.items()):
+        for own, bad, text in front.parts(name):
+            style = {"array": own[:, 0], "cmap": "viridis"} if alone else {"color": colour(number, len(points))}
+            lines = add_lines(own, linewidth=1, linestyle=":" if bad else "-", **style)
+            lines.is_series = True
+            if not alone:
+                named(lines, text)
     ax.vlines(places, 0, 1, color=mpl.rcParams["axes.edgecolor"], linewidth=0.8)
     for place, low, high in zip(places, least, most, strict=True):
         digits = next((d for d in range(3, 17) if f"{low:.{d}g}" != f"{high:.{d}g}"), 3)
@@ -128,7 +157,7 @@ def _parallel(points: dict[Any, Array], true: Array | None, titles: list[Any], a
             ax.text(place, y, text, ha="center", va=side, fontsize="small")
     room = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(titles)
     ax.set_xticks(places, [folded(title, max(int(13 * room), 8)) for title in titles], **LITERAL)
-    ax.set(xlim=(-0.3, len(titles) - 0.7), ylim=(-0.08, 1.08), yticks=[], xlabel="objective")
+    ax.set(xlim=(-0.3, len(titles) - 0.7), ylim=(-0.08, 1.08), yticks=[])
     ax.set_ylabel("value, from least to most")
     ax.tick_params(axis="x", length=0)
     ax.spines[:].set_visible(False)
@@ -136,8 +165,10 @@ def _parallel(points: dict[Any, Array], true: Array | None, titles: list[Any], a
     return ax
 
 
-def _read(fronts: Any, names: Any, reference: Any) -> tuple[dict[Any, Array], Array | None, list[Any]]:
+def _read(fronts: Any, names: Any, reference: Any) -> tuple[dict[Any, _Front], Array | None, list[Any]]:
     """Return the points of each front by its name, those of the reference, and the objectives' names."""
+    if hasattr(fronts, "runs") and hasattr(fronts, "pareto_front"):
+        fronts = {setup: fronts.pareto_front(setup) for setup in fronts.runs["setup"].unique()}
     if isinstance(fronts, Iterable) and not (isinstance(fronts, (Mapping, str)) or hasattr(fronts, "shape")):
         fronts = list(fronts)
         if fronts and all(map(_is_front, fronts)):
@@ -148,8 +179,8 @@ def _read(fronts: Any, names: Any, reference: Any) -> tuple[dict[Any, Array], Ar
     tables = [front for front in (*given.values(), reference) if hasattr(front, "columns")]
     columns = list(tables[0].columns) if tables else []
     points = {name: _points(front, columns) for name, front in given.items()}
-    true = None if reference is None else _points(reference, columns)
-    counts = {own.shape[1] for own in (*points.values(), true) if own is not None}
+    true = None if reference is None else _points(reference, columns).points
+    counts = {own.shape[1] for own in (*(front.points for front in points.values()), true) if own is not None}
     if len(counts) > 1:
         raise ValueError(f"The fronts must have the same objectives, and have {' and '.join(map(str, counts))}.")
     count = counts.pop()
@@ -165,14 +196,16 @@ def _is_front(item: Any) -> bool:
     return isinstance(item, Results) or getattr(item, "ndim", 0) == 2
 
 
-def _points(front: Any, columns: list[Any]) -> Array:
+def _points(front: Any, columns: list[Any]) -> _Front:
     front = getattr(front, "algorithm_", front)
     front = front.pareto_front_ if isinstance(front, Results) else getattr(front, "individuals", front)
     if hasattr(front, "columns") and list(front.columns) != columns and set(front.columns) == set(columns):
         front = front[columns]
+    infeasible: Any = False
     if isinstance(front, (list, tuple)):
         if front and all(map(_is_front, front)):
-            return np.vstack([_points(one, columns) for one in front])
+            return _Front(*map(np.concatenate, zip(*(_points(one, columns) for one in front), strict=True)))
+        infeasible = [isinstance(one, Individual) and one.fitness.violation > 0 for one in front]
         front = [one.get_pure_fitness() if isinstance(one, Individual) else one for one in front]
     try:
         points = np.array(front.to_numpy(float, na_value=np.nan) if hasattr(front, "columns") else front, float)
@@ -188,7 +221,7 @@ def _points(front: Any, columns: list[Any]) -> Array:
             f"A front needs a row for each point and two or more objectives, and this has the shape {points.shape}. "
             "For a run with one objective, use plot_convergence."
         )
-    points = points[(np.abs(points) <= LARGEST).all(axis=1)]
-    if not len(points):
+    finite = (np.abs(points) <= LARGEST).all(axis=1)
+    if not finite.any():
         raise ValueError("No point of this front is finite in every objective.")
-    return points
+    return _Front(points[finite], np.broadcast_to(infeasible, len(points))[finite])

@@ -35,28 +35,49 @@ def read_runs(runs: Any) -> dict[Any, list[pd.DataFrame]]:
 def columns_of(frames: Sequence[pd.DataFrame]) -> list[Any]:
     """Return the columns that some run has. Stacked histories are blank in those of other set-ups."""
     filled = (name for frame in frames for name, has_values in frame.notna().any().items() if has_values)
-    return [name for name in dict.fromkeys(filled) if name not in ("setup", "seed")]
+    return [name for name in dict.fromkeys(filled) if name not in ("setup", "seed", "higher_is_better")]
 
 
 def steps(frames: Sequence[pd.DataFrame], x: str, column: Any) -> tuple[Array, Array]:
     """Return a grid, and a row for each run with its latest value at each point. A run that stopped keeps its last.
 
-    The grid starts where every run has begun. In a column of fitness values, NaN becomes the worst infinity.
+    The grid starts where every run has begun. It ends where all have stopped, or idle: making no evaluation and no
+    change to the column. In a column of fitness values, NaN and what is infeasible become the worst infinity.
     """
+    frames = [_until_idle(frame, column) for frame in frames]
     xs = [_numbers(frame, x) for frame in frames]
     if not all(np.isfinite(own).all() and (np.diff(own) >= 0).all() for own in xs):
-        raise ValueError(f"Each run needs a column {x!r} that never falls, as history_ has.")
+        raise ValueError(
+            f"Each run needs a column {x!r} that never falls, for x. The columns are {columns_of(frames)}."
+        )
     grid = np.unique(np.concatenate(xs))
     grid = grid[grid >= max(own[0] for own in xs)]
     if len(grid) > (most := max(_MOST_STEPS, *map(len, xs))):
         grid = grid[np.linspace(0, len(grid) - 1, most).round().astype(int)]
     values = np.array(
-        [_numbers(frame, column)[own.searchsorted(grid, "right") - 1] for frame, own in zip(frames, xs, strict=True)]
+        [_scores(frame, column)[own.searchsorted(grid, "right") - 1] for frame, own in zip(frames, xs, strict=True)]
     )
     values = np.where(np.abs(values) > LARGEST, np.copysign(np.inf, values), values)
     if np.isnan(values).any() and (match := _FITNESS.fullmatch(str(column))):
         values[np.isnan(values)] = -np.inf if _is_maximised(frames, match) else np.inf
     return grid, values
+
+
+def infeasible(frame: pd.DataFrame, column: Any) -> Array:
+    """Tell in which rows a column holds the fitness of nothing feasible."""
+    if not (match := _FITNESS.fullmatch(str(column))):
+        return np.zeros(len(frame), bool)
+    none_feasible = _numbers(frame, f"feasible_share{match['subpopulation'] or ''}") == 0
+    if match["objective"] != "_of_run":
+        return np.asarray(none_feasible)
+    return _numbers(frame, "violation") > 0 if "violation" in frame else np.logical_and.accumulate(none_feasible)
+
+
+def best_worsens(frames: Sequence[pd.DataFrame]) -> bool:
+    """Tell whether ``best_of_run`` ever gets worse, as it does where it is only the best of the latest generation."""
+    match: Any = _FITNESS.fullmatch("best_of_run")
+    better = np.greater if _is_maximised(frames, match) else np.less
+    return any(better(own[:-1], own[1:]).any() for own in (_scores(frame, "best_of_run") for frame in frames))
 
 
 def quantiles(values: Array, shares: Sequence[float]) -> Array:
@@ -79,6 +100,10 @@ def _frame_of(run: Any) -> pd.DataFrame:
         )
     if "generation" not in frame and "generation" in frame.index.names:
         frame = frame.reset_index()
+    if isinstance(run, Results):
+        frame = frame.assign(higher_is_better=np.ravel(run.best_of_run_.fitness.higher_is_better)[0])
+    elif frame is not run and "higher_is_better" in getattr(run, "runs", ()):
+        frame = frame.merge(run.runs[["setup", "seed", "higher_is_better"]], "left")
     if "generation" not in frame:
         raise ValueError("A history needs a column 'generation'. Give history_, or an Experiment's history.")
     return frame
@@ -105,14 +130,29 @@ def _numbers(frame: pd.DataFrame, column: Any) -> Array:
         raise ValueError(f"The column {column!r} must hold numbers.") from None
 
 
+def _scores(frame: pd.DataFrame, column: Any) -> Array:
+    return np.where(infeasible(frame, column), np.nan, _numbers(frame, column))
+
+
+def _until_idle(frame: pd.DataFrame, column: Any) -> pd.DataFrame:
+    counts, values = _numbers(frame, "n_evaluations"), _numbers(frame, column)
+    idle = (counts == counts[-1]) & np.isclose(values, values[-1], rtol=0, atol=0, equal_nan=True)
+    return frame.iloc[: np.flatnonzero(~idle).max(initial=-1) + 2]
+
+
 def _is_maximised(frames: Sequence[pd.DataFrame], column: re.Match[str]) -> bool:
-    """Read the direction off the histories, which do not state it: the best beats the worst, and tends to improve."""
+    """Read the direction off histories that do not state it: the best beats the worst, and tends to improve."""
     objective, number = column["objective"] or "", column["subpopulation"] or ""
+    stated = _numbers(frames[0], "higher_is_better")[0]
+    if not (np.isnan(stated) or number or objective.startswith("_f")):
+        return bool(stated)
     votes = 0
     for frame in frames:
-        best, worst = _numbers(frame, f"best{number}"), _numbers(frame, f"worst{number}")
+        # An infeasible worst may have the better fitness.
+        fair = ~(_numbers(frame, f"feasible_share{number}") < 1)
+        best, worst = _numbers(frame, f"best{number}")[fair], _numbers(frame, f"worst{number}")[fair]
         votes += int((best > worst).sum() - (best < worst).sum())
-        trend = _numbers(frame, f"best{objective}{number}")
+        trend = _scores(frame, f"best{objective}{number}")
         trend = trend[~np.isnan(trend)]
         votes += int((trend[1:] > trend[:-1]).sum() - (trend[1:] < trend[:-1]).sum())
     return votes > 0

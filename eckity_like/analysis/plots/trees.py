@@ -12,7 +12,9 @@ from eckity_like.programs.diagram import Diagram
 from eckity_like.programs.individual import Program
 from eckity_like.programs.tree_layout import lay_out_tree
 
-_MOST_NODES = 2000
+_MOST_NODES, _USUAL_NODES = 2000, 250
+# In points. Text in a wider picture is too small to read once that is fitted to a page.
+_WIDEST = 1100
 
 
 def plot_tree(
@@ -21,7 +23,7 @@ def plot_tree(
     row: int | None = None,
     derivation: bool = False,
     digits: int | None = 4,
-    max_nodes: int = 250,
+    max_nodes: int | None = None,
     max_depth: int = 50,
     ax: Axes | None = None,
 ) -> Axes:
@@ -38,8 +40,11 @@ def plot_tree(
         For a grammar, whether to draw the rules that were expanded. Text that is no formula is always drawn so.
     digits : int or None, default=4
         The significant digits of constants, or None for all.
-    max_nodes, max_depth : int, default=250 and 50
-        Beyond these, a grey box that counts its nodes stands for each subtree. Neither may pass 2,000.
+    max_nodes : int, optional
+        Beyond so many, up to 2,000, a grey box that counts its nodes stands for each subtree. By default as many
+        as can be read across a page, and at most 250.
+    max_depth : int, default=50
+        The same for the depth.
     ax : Axes, optional
         Where to draw, scaled to fit. By default in a new figure of the tree's own size.
 
@@ -49,13 +54,20 @@ def plot_tree(
     >>> [label.get_text() for label in plot_tree(ek.Tree.parse("sin(x) + 2.5")).texts]
     ['+', 'sin', '2.5', 'x']
     """
-    check_count("max_nodes", max_nodes, 1, _MOST_NODES)
+    most = _USUAL_NODES if max_nodes is None else max_nodes
+    check_count("max_nodes", most, 1, _MOST_NODES)
     check_count("max_depth", max_depth, 0, _MOST_NODES)
     check_flag("derivation", derivation)
     diagram = _diagram_of(individual_of(model), row, derivation, new_diagram(digits))
-    if len(diagram.roots) > max_nodes:
-        raise ValueError(f"This model has {len(diagram.roots)} outputs, more than max_nodes={max_nodes}.")
-    return draw_boxes(ax, *lay_out_tree(diagram, measurer(), max_nodes, max_depth))
+    if len(diagram.roots) > most:
+        raise ValueError(f"This model has {len(diagram.roots)} outputs, more than max_nodes={most}.")
+    measure = measurer()
+    while True:
+        boxes, edges = lay_out_tree(diagram, measure, most, max_depth)
+        most = len(boxes) * 9 // 10
+        # Below a few nodes for each output, nothing would be left to read.
+        if max_nodes or max(box.x for box in boxes) <= _WIDEST or most < 15 * len(diagram.roots):
+            return draw_boxes(ax, boxes, edges)
 
 
 def new_diagram(digits: int | None) -> Diagram:
@@ -67,6 +79,9 @@ def new_diagram(digits: int | None) -> Diagram:
 
 def individual_of(model: Any) -> Any:
     """Return the individual that a run or a wrapper predicts with, and anything else as it is."""
+    if hasattr(model, "named_steps") or hasattr(model, "best_estimator_"):
+        part = "its last step, pipeline[-1]" if hasattr(model, "named_steps") else "its best_estimator_"
+        raise TypeError(f"A {type(model).__name__} cannot be drawn. Pass {part}.")
     return model.best_of_run_ if isinstance(model, Results) else getattr(model, "individual_", model)
 
 

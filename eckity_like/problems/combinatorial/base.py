@@ -10,6 +10,7 @@ from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import check_integer, refuse
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.recipe import Recipe
+from eckity_like.core.results import Results
 from eckity_like.genomes.vector.creators import GABitStringVectorCreator
 from eckity_like.genomes.vector.individuals import Vector
 from eckity_like.genomes.vector.operator import VectorOperator
@@ -79,6 +80,7 @@ class CombinatorialProblem(SimpleIndividualEvaluator):
         return self._checked(genomes.genes if isinstance(genomes, VectorGenomes) else None)
 
     def _genes_of(self, individual: Any) -> Array:
+        individual = individual.best_of_run_ if isinstance(individual, Results) else individual
         return np.asarray(self._checked([individual.vector if isinstance(individual, Vector) else individual])[0])
 
     def _checked(self, rows: Any) -> Array:

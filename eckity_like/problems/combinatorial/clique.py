@@ -47,15 +47,16 @@ class MaximumClique(GraphProblem):
 
         Parameters
         ----------
-        edges : iterable of pairs, or an array or DataFrame of two columns
-            The labels of each edge's ends, either way round. Repeats and self-loops are ignored.
+        edges : iterable of pairs, an array or DataFrame of two columns, or a dict
+            The labels of each edge's ends, either way round. Repeats and self-loops are ignored. A dict gives each
+            vertex's neighbours.
         vertices : iterable, optional
             Every label, in the order of the genes. By default those in ``edges``, sorted if they can be.
         """
         return cls(read_edges(cls.__name__, edges, vertices))
 
     def vertices(self, individual: Any) -> list[Any]:
-        """Return the labels, or else the positions, of the vertices that an individual or a list of genes chooses."""
+        """Return the labels, or else the positions, of the vertices that a run, an individual or its genes choose."""
         labels = self._instance.labels
         return [labels[vertex] for vertex in self._genes_of(individual).nonzero()[0]]
 

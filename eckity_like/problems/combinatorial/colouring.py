@@ -85,7 +85,7 @@ class GraphColouring(GraphProblem):
         return cls(graph) if n_colours is None else cls(graph, n_colours)
 
     def colours(self, individual: Any) -> dict[Any, int]:
-        """Return each vertex's colour, from 0, by its label or else its position. It also takes a list of genes."""
+        """Return each vertex's colour, from 0, by its label or else its position. It also takes a run, or genes."""
         genes = self._genes_of(individual)
         if self.n_colours is None:
             genes = first_fit(genes[None], *self._instance.edges)[0]

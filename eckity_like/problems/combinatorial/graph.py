@@ -1,7 +1,7 @@
 """Reading an undirected graph from a matrix or from a list of edges."""
 
 import reprlib
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NoReturn
@@ -60,6 +60,13 @@ def read_edges(owner: str, edges: Any, vertices: Iterable[Any] | None) -> Graph:
     """Build the graph of some pairs of labels."""
     if sparse.issparse(edges):
         _refuse(owner, f"edges must be pairs of vertices. For an adjacency matrix, call {owner}(adjacency)")
+    lone: list[Any] = []
+    # A networkx view of edges is a mapping too, from pairs to their data.
+    if isinstance(edges, Mapping) and not isinstance(edges, Set) and not _is_weighted(edges):
+        for vertex, others in edges.items():
+            if not isinstance(others, Iterable) or isinstance(others, (str, bytes)):
+                _refuse(owner, f"a dict must list each vertex's neighbours, and has {others!r} for {vertex!r}")
+        lone, edges = list(edges), [(vertex, other) for vertex, others in edges.items() for other in others]
     # Each edge may be listed both ways round.
     _check_size(owner, 1, len(edges) // 2 if isinstance(edges, Sized) else 0)
     if hasattr(edges, "itertuples"):
@@ -75,7 +82,7 @@ def read_edges(owner: str, edges: Any, vertices: Iterable[Any] | None) -> Graph:
         if len(ends) > 4 * MOST_EDGES:
             _check_size(owner, 1, len(ends) // 4 + 1)
     if vertices is None:
-        labels = list(dict.fromkeys(ends))
+        labels = list(dict.fromkeys(lone + ends))
         with suppress(TypeError):
             labels = sorted(labels)
     elif isinstance(vertices, Iterable) and not isinstance(vertices, (str, bytes)):
@@ -151,6 +158,11 @@ def _from_pairs(owner: str, rows: Array, columns: Array, labels: Sequence[Any]) 
             "If it holds each edge once, as a triangular matrix does, pass adjacency + adjacency.T",
         )
     return Graph(matrix, labels)
+
+
+def _is_weighted(edges: Mapping[Any, Any]) -> bool:
+    """Tell a dict from pairs to numbers, whose keys are the edges."""
+    return all(isinstance(key, tuple) and not isinstance(value, Iterable) for key, value in edges.items())
 
 
 def _plain_list(items: Any) -> list[Any]:

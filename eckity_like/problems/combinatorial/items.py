@@ -58,9 +58,12 @@ class Items:
         listed = list(given.values()) if isinstance(given, Mapping) else given
         numbers = as_floats(listed)
         if numbers is None or not np.isfinite(numbers).all() or (numbers < lowest).any():
-            self._refuse(
-                f"{name} must hold finite numbers{', none negative' * (lowest == 0)}, not {reprlib.repr(given)}"
-            )
+            found = reprlib.repr(given)
+            if numbers is not None and numbers.ndim:
+                place = tuple(np.argwhere(~(np.isfinite(numbers) & (numbers >= lowest)))[0])
+                label = (_labels(given) or range(len(numbers)))[place[0]]
+                found = f"{numbers[place]:g} for {'' if name == 'capacity' else 'item '}{label!r}"
+            self._refuse(f"{name} must hold finite numbers{', none negative' * (lowest == 0)}, not {found}")
         if name != "capacity" and numbers.ndim:
             whole = np.asarray(listed).dtype.kind != "f" and not (numbers % 1).any()
             with np.errstate(over="ignore"):

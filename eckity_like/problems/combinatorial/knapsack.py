@@ -50,7 +50,7 @@ class Knapsack(CombinatorialProblem):
         self.capacity = capacity
 
     def items(self, individual: Any) -> list[Any]:
-        """Return the labels, or else the positions, of the items that an individual or a list of genes packs."""
+        """Return the labels, or else the positions, of the items that a run, an individual or its genes pack."""
         labels = self._instance.labels
         return [labels[item] for item in self._genes_of(individual).nonzero()[0]]
 

@@ -15,6 +15,7 @@ from eckity_like.core.fitness import Evaluation
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.operator import GeneticOperator
 from eckity_like.core.recipe import Recipe
+from eckity_like.core.results import Results
 from eckity_like.genomes.vector.creators import GAPermutationCreator
 from eckity_like.genomes.vector.operator import VectorOperator
 from eckity_like.genomes.vector.reorderings import InsertionMutation, InversionMutation, OrderCrossover, SwapMutation
@@ -83,6 +84,10 @@ class RoutingProblem(SimpleIndividualEvaluator):
             f"{type(self).__name__} needs each of the {size} numbers from 0 to {size - 1} once, not {shown}. "
             f"Leave the creator out, or use GAPermutationCreator({size})."
         )
+
+    def _order_of(self, individual: Any) -> Array:
+        """Return a matrix whose one row is the order of an individual, of some genes, or of a run's best."""
+        return self.as_orders([individual.best_of_run_ if isinstance(individual, Results) else individual])
 
     def _steps(self, orders: Array) -> Array:
         """Return, in a row for each order, the lengths of the steps that it takes."""

@@ -17,12 +17,15 @@ class Network:
     ----------
     lengths : ndarray of shape (n, n)
         The distances as floats, with zeros on the diagonal.
+    labels : list
+        The index of a DataFrame, or else the positions.
     has_gaps : bool
         Whether any step is forbidden.
     """
 
     def __init__(self, owner: object, distances: Any) -> None:
         self.lengths = _read_matrix(f"{type(owner).__name__}: distances", distances)
+        self.labels = list(distances.index if hasattr(distances, "columns") else range(len(self.lengths)))
         self.has_gaps = bool(self.lengths.max() == np.inf)
         self._nearest: dict[int, Array] = {}
 
@@ -72,7 +75,7 @@ def _read_matrix(name: str, given: Any) -> Array:
             f"{name} must be a square matrix with a row and a column for each place, but this {found}. "
             "For coordinates, pass scipy.spatial.distance.cdist(points, points)."
         )
-    if hasattr(given, "columns") and in_another_order(given.index, given.columns):
+    if hasattr(given, "columns") and _in_another_order(given.index, given.columns):
         raise ValueError(f"{name} has its rows and columns in different orders. Pass distances[distances.index].")
     matrix = np.ascontiguousarray(matrix)
     np.fill_diagonal(matrix, 0)
@@ -94,6 +97,6 @@ def _varies(diagonal: Array, matrix: Array) -> bool:
     return bool(np.isfinite(matrix).all() and np.ptp(diagonal) > 1e-6 * np.abs(matrix).max())
 
 
-def in_another_order(labels: Any, others: Any) -> bool:
+def _in_another_order(labels: Any, others: Any) -> bool:
     """Tell whether two pandas indexes hold the same labels in different orders."""
     return set(labels) == set(others) and list(labels) != list(others)

@@ -35,6 +35,10 @@ class TravellingSalesman(RoutingProblem):
     def __init__(self, distances: Any) -> None:
         self.distances = distances
 
+    def names(self, individual: Any) -> list[Any]:
+        """Return the labels, or else the positions, of the cities in order, for a run, an individual or its genes."""
+        return [self.network.labels[city] for city in self._order_of(individual)[0]]
+
     @override
     def default_recipe(self) -> Recipe:
         n = self.n_places

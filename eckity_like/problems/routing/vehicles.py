@@ -1,6 +1,7 @@
 """The capacitated vehicle routing problem, and its operators."""
 
 import reprlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from overrides import override
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import check_integer, refuse
 from eckity_like.core.recipe import Recipe
+from eckity_like.problems.combinatorial.base import positions_of
 from eckity_like.problems.routing.base import RoutingOperator, RoutingProblem
-from eckity_like.problems.routing.network import in_another_order
 from eckity_like.problems.routing.route_moves import rework_routes
 from eckity_like.problems.routing.split import split
 
@@ -27,8 +28,9 @@ class VehicleRouting(RoutingProblem):
     ----------
     distances : array-like of shape (n, n)
         As in `TravellingSalesman`. Node 0 is the depot.
-    demands : array-like of shape (n,)
-        What each node needs, starting with 0 for the depot.
+    demands : array-like, Series or dict of shape (n,)
+        What each node needs, starting with 0 for the depot. Where both these and ``distances`` have labels, they
+        are matched by label, and the depot may be left out.
     capacity : float
         The most that one vehicle carries.
 
@@ -45,9 +47,13 @@ class VehicleRouting(RoutingProblem):
         self.capacity = capacity
 
     def routes(self, individual: Any) -> list[list[int]]:
-        """Return the customers of each vehicle in the order of their visits, for an individual or its genes."""
-        walk = self._walks(self.as_orders([individual]))[0]
+        """Return the customers of each vehicle by position, in order, for a run, an individual or its genes."""
+        walk = self._walks(self._order_of(individual))[0]
         return [part[1:].tolist() for part in np.split(walk, (walk == 0).nonzero()[0]) if len(part) > 1]
+
+    def names(self, individual: Any) -> list[list[Any]]:
+        """Return the `routes` with the labels of the distances in place of positions."""
+        return [[self.network.labels[node] for node in route] for route in self.routes(individual)]
 
     @override
     def default_recipe(self) -> Recipe:
@@ -69,27 +75,44 @@ class VehicleRouting(RoutingProblem):
 
     def _loads(self) -> tuple[Array, float]:
         """Check the demands and the capacity, and return them with an allowance for rounding: 0.1 + 0.2 fits in 0.3."""
-        size, demands, capacity = self.n_places, as_floats(self.demands), as_floats(self.capacity)
+        size, demands, capacity = self.n_places, as_floats(self._demands_in_order()), as_floats(self.capacity)
         name = f"{type(self).__name__}: demands"
         if capacity is None or capacity.ndim or not capacity > 0:
             refuse(self, "capacity", "one number above 0", self.capacity)
         if demands is None or demands.shape != (size,):
             found = reprlib.repr(self.demands) if demands is None else f"of shape {demands.shape}"
             raise ValueError(f"{name} must be {size} numbers, one per node starting with 0 for the depot, not {found}.")
-        labelled = hasattr(self.distances, "columns") and hasattr(self.demands, "reindex")
-        if labelled and in_another_order(self.distances.index, self.demands.index):
-            raise ValueError(f"{name} are in another order than the distances. Pass demands[distances.index].")
+        labels = self.network.labels
         if demands[0] != 0:
-            raise ValueError(f"{name}[0] must be 0, as node 0 is the depot, not {demands[0]}.")
+            raise ValueError(f"{name}[{labels[0]!r}] must be 0, as node 0 is the depot, not {demands[0]}.")
         limit = float(capacity) * (1 + 1e-13)
         wrong = ~((demands >= 0) & (demands <= limit) & np.isfinite(demands))
         if wrong.any():
             node = wrong.argmax()
             raise ValueError(
-                f"{name}[{node}] must be from 0 to the capacity, {self.capacity}, not {demands[node]}. "
+                f"{name}[{labels[node]!r}] must be from 0 to the capacity, {self.capacity}, not {demands[node]}. "
                 "Make a customer who needs several vehicles into several nodes."
             )
         return demands, limit
+
+    def _demands_in_order(self) -> Any:
+        given, labels, named = self.demands, self.network.labels, hasattr(self.distances, "columns")
+        if isinstance(given, Mapping):
+            own, amounts = list(given), list(given.values())
+        elif named and hasattr(given, "reindex") and given.ndim == 1:
+            own, amounts = given.index.tolist(), given.tolist()
+        else:
+            return given
+        if places := positions_of(labels, own) or positions_of(labels, [*own, labels[0]]):
+            amounts.append(0)
+            return [amounts[place] for place in places]
+        if list(range(len(labels))) not in (own, labels):
+            strays = [label for label in [*own, *labels[1:]] if (label in own) != (label in labels)]
+            raise ValueError(
+                f"{type(self).__name__}: demands must have each label of the distances once, and they differ in "
+                f"{reprlib.repr(strays)}. Pass a plain array to match them by position."
+            )
+        return amounts
 
 
 class _RouteOperator(RoutingOperator):

@@ -110,7 +110,7 @@ def test_unequal_budgets_are_noted():
     frame = frame_of(a=range(6), b=range(6))
     assert not ek.compare_runs(frame.assign(n_evaluations=np.repeat([100, 110], 6)), higher_is_better=True).notes
     notes = ek.compare_runs(frame.assign(n_evaluations=np.repeat([100, 2000], 6)), higher_is_better=True).notes
-    assert "2,000 evaluations for b, and 100 for a" in notes[0]
+    assert "2,000 for b, and 100 for a" in notes[0]
 
 
 def test_any_tidy_frame():
@@ -143,3 +143,27 @@ def test_names_stay_text_and_close_medians_look_different():
 def test_refusals(columns, keywords, message):
     with pytest.raises(ValueError, match=message):
         ek.compare_runs(frame_of(a=[1, 2], b=[3, 4]).assign(**columns), **{"higher_is_better": True, **keywords})
+
+
+@pytest.mark.parametrize("higher", [True, False])
+def test_true_and_false_are_compared_by_rates(higher):
+    frame = pd.DataFrame({"setup": ["a"] * 10 + ["b"] * 10, "won": [True] * 9 + [False] * 9 + [True] * 2})
+    comparison = ek.compare_runs(frame, "won", higher_is_better=higher)
+    assert comparison.summary["rate"].to_dict() == {"a": 0.9, "b": 0.2}
+    assert comparison.summary.loc["a", ["ci_low", "ci_high"]].tolist() == pytest.approx([0.555, 0.9975], abs=1e-3)
+    (pair,) = comparison.pairs.itertuples()
+    assert (pair.winner, pair.effect, pair.p) == ("ba"[higher], pytest.approx(0.85), pytest.approx(920 / 167_960))
+    assert "Fisher" in repr(comparison)
+
+
+@pytest.mark.parametrize("value", ["n_evaluations", "generations", "seconds"])
+def test_giving_up_early_does_not_win_a_race(value):
+    reasons = ["max_generation"] * 6 + ["ThresholdFromTargetTerminationChecker"] * 6
+    frame = pd.DataFrame({"setup": ["quits"] * 6 + ["solves"] * 6, "stop_reason": reasons, "cost": 1})
+    frame = frame.assign(**dict.fromkeys(["n_evaluations", value], [5] * 6 + [50] * 6))
+    comparison = ek.compare_runs(frame, value)
+    assert comparison.summary["median"].to_dict() == {"solves": 50, "quits": np.inf}
+    assert comparison.success.summary["n_true"].to_dict() == {"solves": 6, "quits": 0}
+    assert comparison.pairs["winner"].tolist() == comparison.success.pairs["winner"].tolist() == ["solves"]
+    assert not ek.compare_runs(frame, "cost", higher_is_better=False).notes
+    assert "whatever they achieved" in ek.compare_runs(frame.assign(stop_reason="max_time"), value).notes[0]

@@ -177,3 +177,41 @@ def test_numbers_and_tuples_become_names():
 def test_refusals(keywords, message):
     with pytest.raises((ValueError, ek.ExperimentError), match=message):
         ek.run_experiment(**{"setups": ga(), "seeds": 1, **keywords})
+
+
+@pytest.mark.parametrize("higher", [True, False])
+@pytest.mark.filterwarnings("ignore:.*feasible")
+def test_a_target_is_read_from_the_histories(higher):
+    sign = 1 if higher else -1
+    setups = {"free": {}, "infeasible": {"constraints": lambda one: 1.0}}
+    setups = {name: ga(lambda one: sign * sum(one.vector), higher, **own) for name, own in setups.items()}
+    experiment = ek.run_experiment(setups, 7)
+    reached = experiment.history.query("setup == 'free' and abs(best_of_run) >= 20").groupby("seed").first()
+    for value, column in {"n_evaluations": "n_evaluations", "generations": "generation"}.items():
+        race = experiment.compare(value, target=20 * sign)
+        assert race.success.summary["n_true"].to_dict() == {"free": len(reached), "infeasible": 0}
+        assert race.summary.loc["free", "median"] == reached[column].reindex(range(7)).fillna(np.inf).median() < np.inf
+    with pytest.raises(ValueError, match="With a target, value must be"):
+        experiment.compare("seconds", target=1)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_error_in_measure_stops_the_experiment_and_is_named(n_jobs):
+    with pytest.raises(ek.ExperimentError, match=r"^measure failed .* AttributeError") as caught:
+        ek.run_experiment(dict.fromkeys("abcdefgh", ga()), 5, n_jobs=n_jobs, measure=lambda run: run.typo)
+    assert len(caught.value.failures) <= n_jobs**2
+
+
+def test_files_with_relative_paths_go_into_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ek.run_experiment(ga(statistics=ek.CSVStatistics("log.csv"), checkpoint="run.ckpt"), 2, folder="results")
+    assert os.listdir() == ["results"]
+    assert len(list(tmp_path.glob("results/log-*.csv"))) == 2
+
+
+def test_a_measure_gives_the_success_of_operators():
+    def rates(run):
+        return run.operator_success_.set_index("operator")["success_rate"].to_dict()
+
+    expected = rates(ga(lineage=True, random_seed=0).evolve())
+    assert ek.run_experiment(ga(lineage=True), 1, measure=rates).runs.loc[0, list(expected)].to_dict() == expected

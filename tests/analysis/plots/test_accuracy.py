@@ -1,6 +1,8 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
@@ -65,3 +67,15 @@ def test_each_classifier_is_a_point():
 def test_refusals(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ek.plot_accuracy_size(*arguments)
+
+
+def test_the_smallest_model_does_not_flatten_the_front():
+    def draw(losses, **options):
+        front = pd.DataFrame({"size": [1, 3, 5, 7], "loss": losses})
+        return ek.plot_accuracy_size(SimpleNamespace(pareto_front_=front, best_row_=2), **options)
+
+    assert draw([50, 3, 2, 1]).get_yscale() == "log"
+    ax = draw([9, 1.2, 1.1, 1])
+    assert ax.get_ylim() == pytest.approx((0.95, 1.25))
+    assert ax.get_legend().get_texts()[-1].get_text() == "smallest model off the axis, at 9"
+    assert draw([9, 1.2, 1.1, 1], log=False).get_ylim()[1] > 9

@@ -148,7 +148,7 @@ def test_diversity_and_size_start_at_zero():
         (lambda h: ek.plot_diversity({"mine": h}), r"'mine' has no .*statistics=ek.DiversityStatistics\(\)"),
         (lambda h: ek.plot_size(h), r"HistoryColumn\('mean_size'"),
         (lambda h: ek.plot_convergence(h, "bets"), "Its columns are .*best_of_run"),
-        (lambda h: ek.plot_convergence(h, x="time"), "x must be"),
+        (lambda h: ek.plot_convergence(h, x="time"), "needs a column 'time'"),
         (lambda h: ek.plot_convergence(h, band=95), "band must be"),
         (lambda h: ek.plot_convergence(h, log="y"), "log must be"),
         (lambda h: ek.plot_convergence(h, ax=Figure()), "ax must be one matplotlib Axes"),
@@ -163,3 +163,55 @@ def test_diversity_and_size_start_at_zero():
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(history([2, 1]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_infeasible_results_count_as_worst_and_are_named(sign):
+    def run(values, violations):
+        return history(sign * np.array(values), violation=violations)
+
+    late, never = run([0, 9, 7], [2, 0, 0]), run([0, 1, 2], [3, 2, 1])
+    runs = {"never": [never] * 3, "mostly": [late, never, run([8, 6, 5], [0, 0, 0])], "late": [late] * 3}
+    ax = ek.plot_convergence(runs)
+    np.testing.assert_array_equal([sign * line.get_ydata() for line in ax.lines], [[NAN] * 3, *[[NAN, 9, 7]] * 2])
+    assert legend(ax) == ["never (never feasible)", "mostly (1 of 3 end infeasible)", "late (infeasible at first)"]
+    assert ax.get_ylabel() == "best fitness so far"
+    assert ek.plot_convergence(runs, "violation").lines[0].get_ydata().tolist() == [3, 2, 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*feasible")
+def test_a_run_that_is_never_feasible_draws_no_fitness():
+    run = ek.SimpleEvolution(ones(constraints=lambda ind: 1.0), max_generation=3, random_seed=0).evolve()
+    for column in ("best_of_run", "best", "mean"):
+        ax = ek.plot_convergence(run, column)
+        assert np.isnan(ax.lines[0].get_ydata()).all()
+        assert legend(ax) == [f"{column} (never feasible)"]
+
+
+def test_a_best_that_worsens_is_not_called_the_best_so_far():
+    assert ek.plot_convergence(history([5, 3, 4, 2])).get_ylabel() == "best fitness of each generation"
+
+
+def test_x_is_any_column_that_never_falls():
+    frame = history([5, 3, 2], hands=[0.1, 0.2, 0.4], luck=[1, 0, 1])
+    ax = ek.plot_convergence(frame, x="hands")
+    assert (ax.get_xlabel(), ax.lines[0].get_xdata().tolist()) == ("hands", [0.1, 0.2, 0.4])
+    with pytest.raises(ValueError, match="'luck' that never falls"):
+        ek.plot_convergence(frame, x="luck")
+
+
+def test_idle_generations_are_left_out_unless_the_column_changes():
+    frame = history([5, 3, 3, 3, 3, 3], [10, 20, 30, 30, 30, 30], mean=[9, 8, 7, 6, 5, 5])
+    assert [line.get_xdata().max() for line in ek.plot_convergence(frame, ["best_of_run", "mean"]).lines] == [2, 4]
+
+
+def test_objectives_of_different_scales_each_fill_the_axis():
+    ax = ek.plot_convergence(history([1, 1, 1], best_f0=[900, 700, 500], best_f1=[3, 1, 1]), ["best_f0", "best_f1"])
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[1, 0.5, 0], [1, 0, 0]]
+    assert legend(ax) == ["best_f0: 500 to 900", "best_f1: 1 to 3"]
+
+
+def test_a_setup_without_sizes_is_only_named():
+    ax = ek.plot_size({"fixed": history([2, 1]), "free": history([2, 1], mean_size=[4, 6])})
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[4, 6]]
+    assert legend(ax) == ["free", "fixed (records no mean_size)"]

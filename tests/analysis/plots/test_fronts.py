@@ -55,3 +55,35 @@ def test_parallel_axes_share_one_scale_between_fronts():
 def test_refusals(front, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ek.plot_pareto_front(front, **options)
+
+
+def trade_off(**options):
+    points = ek.GAFloatVectorCreator(1, bounds=(0, 1))
+    two = ek.Subpopulation(lambda one: (one.vector[0], -one.vector[0]), points, population_size=6, **options)
+    return ek.NSGA2Evolution(two, max_generation=1, random_seed=0)
+
+
+@pytest.mark.parametrize("plot", [ek.plot_pareto_front, ek.plot_parallel_coordinates])
+@pytest.mark.filterwarnings("ignore:.*feasible")
+def test_an_experiment_draws_each_setup_and_infeasible_fronts_are_marked(plot):
+    experiment = ek.run_experiment({"free": trade_off(), "bound": trade_off(constraints=lambda one: 1.0)}, 2)
+    assert [text.get_text() for text in plot(experiment).get_legend().get_texts()] == ["free", "bound (infeasible)"]
+    lone = plot(experiment.pareto_front("bound"))
+    assert lone.get_legend().get_texts()[0].get_text() == "front found (infeasible)"
+
+
+def test_a_lone_front_is_in_a_legend_that_the_user_adds():
+    ax = ek.plot_pareto_front([[1, 2], [2, 1]])
+    assert ax.get_legend() is None
+    assert [text.get_text() for text in ax.legend().get_texts()] == ["front found"]
+
+
+@pytest.mark.parametrize("signs", [(1, 1, 1), (1, -1, 1), (-1, 1, 1), (1, 1, -1)])
+def test_the_view_faces_the_front(signs):
+    ax = ek.plot_pareto_front(np.random.default_rng(0).dirichlet([1, 1, 1], 50) * signs * [1, 1000, 0.01])
+    a, e = np.radians([ax.azim, ax.elev])
+    assert abs(np.dot(signs, [np.cos(e) * np.cos(a), np.cos(e) * np.sin(a), np.sin(e)])) / 3**0.5 > 0.95
+
+
+def test_parallel_axes_have_only_their_own_names():
+    assert not ek.plot_parallel_coordinates([[1, 2, 3], [3, 2, 1]]).get_xlabel()

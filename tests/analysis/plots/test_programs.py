@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.pipeline import make_pipeline
 
 import eckity_like as ek
 
@@ -168,3 +169,19 @@ def test_inactive_nodes_are_optional():
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(ek.Tree.parse("x"))
+
+
+def test_by_default_a_wide_tree_is_cut_to_a_page():
+    text = "temperature"
+    for _ in range(6):
+        text = f"({text} + {text})"
+    tree = ek.Tree.parse(text)
+    ax = ek.plot_tree(tree)
+    assert ax.figure.get_figwidth() < 17
+    assert any("nodes" in label.get_text() for label in ax.texts)
+    assert len(ek.plot_tree(tree, max_nodes=127).texts) == 127
+
+
+def test_a_pipeline_is_told_to_give_its_last_step():
+    with pytest.raises(TypeError, match=r"pipeline\[-1\]"):
+        ek.plot_tree(make_pipeline(ek.SymbolicRegressor()))

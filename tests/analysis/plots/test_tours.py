@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import eckity_like as ek
 
@@ -56,3 +57,35 @@ def test_names_stay_text(odd_names, literal_texts):
 def test_refusals(cities, tour, message):
     with pytest.raises(ValueError, match=message):
         ek.plot_tour(cities, tour)
+
+
+TOWNS = pd.DataFrame({"x": [0, 4, 4, 0, 2], "y": [0, 0, 3, 3, 5]}, index=list("DABCE"))
+ROADS = pd.DataFrame(np.linalg.norm(TOWNS.values[:, None] - TOWNS.values, axis=2), TOWNS.index, TOWNS.index)
+
+
+@pytest.mark.parametrize("problem", [ek.TravellingSalesman(ROADS), ek.VehicleRouting(ROADS, [0, 1, 1, 1, 1], 2)])
+def test_labelled_coordinates_may_be_in_any_order(problem):
+    run = ek.SimpleEvolution(ek.Subpopulation(problem), max_generation=1, random_seed=0).evolve()
+    expected = [line.get_xydata().tolist() for line in ek.plot_tour(TOWNS.to_numpy(), run).lines]
+    for tour in (run, problem.names(run)):
+        ax = ek.plot_tour(TOWNS.sort_index(), tour)
+        assert [line.get_xydata().tolist() for line in ax.lines] == expected
+        assert {text.get_text(): list(text.xy) for text in ax.texts} == TOWNS.T.to_dict("list")
+    assert not ek.plot_tour(TOWNS, run, labels=False).texts
+    with pytest.raises(ValueError, match="must have the labels of the distances"):
+        ek.plot_tour(TOWNS.rename({"A": "Z"}), run)
+    with pytest.raises(ValueError, match="the tour has 'Z'"):
+        ek.plot_tour(TOWNS, ["A", "Z"])
+
+
+def test_the_names_of_close_cities_do_not_overlap():
+    ax = ek.plot_tour([(0, 0), (9, 9), *((5 + i / 50, 5) for i in range(5))], range(7), labels=["Somewhere"] * 7)
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_text()]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 7
+
+
+def test_the_next_subplot_does_not_cover_the_legend():
+    left, right = Figure(figsize=(9, 4)).subplots(1, 2)
+    ek.plot_tour(TOWNS, [[1, 2], [3, 4]], ax=left).figure.draw_without_rendering()
+    assert left.get_legend().get_window_extent().x1 < right.get_tightbbox().x0

@@ -108,3 +108,25 @@ def test_genes_that_do_not_fit_are_refused(cls, arguments, creator):
 def test_a_bad_set_up_is_refused(parts, message):
     with pytest.raises(ValueError, match=message):
         evolve(*parts)
+
+
+def test_answers_are_read_from_a_run():
+    graph = {"a": ["b", "c"], "b": {"c"}, "alone": []}
+    problems = {
+        "bits": ek.OneMax(3),
+        "items": ek.Knapsack([1, 2], [1, 1], 1),
+        "board": ek.NQueens(4),
+        "vertices": ek.MaximumClique.from_edges(graph),
+        "colours": ek.GraphColouring.from_edges(graph),
+    }
+    answers = {}
+    for method, problem in problems.items():
+        run = ek.SimpleEvolution(ek.Subpopulation(problem), max_generation=1, random_seed=0).evolve()
+        answers[method] = getattr(problem, method)(run)
+        assert answers[method] == getattr(problem, method)(run.best_of_run_)
+    assert (answers["vertices"], answers["colours"].keys()) == (["a", "b", "c"], {"a", "b", "c", "alone"})
+
+
+def test_a_missing_weight_is_named():
+    with pytest.raises(ValueError, match="not nan for item 'rope'"):
+        ek.Knapsack([1, 2], {"tent": 1, "rope": float("nan")}, 1).items([0, 0])

@@ -91,15 +91,14 @@ def test_tables_give_what_arrays_do():
     problem, names = instance("plane", 8), list("abcdefgh")
     table, demands = pd.DataFrame(problem.distances, names, names), pd.Series(problem.demands, names)
     assert solve(ek.VehicleRouting(table, demands, np.int16(15))).vector == solve(problem).vector
-    with pytest.raises(ValueError, match="another order"):
-        solve(ek.VehicleRouting(table, demands[::-1], 15))
+    assert solve(ek.VehicleRouting(table, demands[::-1], 15)).vector == solve(problem).vector
 
 
 @pytest.mark.parametrize(
     ("demands", "capacity", "message"),
     [
         ([1, 1], 5, "demands must be 3 numbers"),
-        ({1: 1, 2: 1}, 5, "demands must be 3 numbers"),
+        ({1: 1}, 5, "demands must be 3 numbers"),
         ([1, 1, 1], 5, "node 0 is the depot"),
         ([0, 1, 6], 5, r"demands\[2\] must be from 0 to the capacity"),
         ([0, -1, 1], 5, r"demands\[1\]"),
@@ -133,3 +132,14 @@ def test_ants_and_general_operators_take_it():
     ants = ek.AntColony(ek.Subpopulation(problem), max_generation=30, random_seed=0).evolve().best_of_run_
     for best in (ants, solve(problem, operators_sequence=[ek.OrderCrossover(), ek.SwapMutation()])):
         assert best.get_pure_fitness() == pytest.approx(solve(problem).get_pure_fitness())
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+@pytest.mark.parametrize("depot", [{}, {"depot": 0}])
+def test_demands_are_matched_by_label_and_routes_have_names(kind, depot):
+    names = ["depot", "a", "b", "c"]
+    distances = pd.DataFrame(1 - np.eye(4), names, names)
+    problem = ek.VehicleRouting(distances, kind({"c": 1, "b": 1, "a": 2, **depot}), 2)
+    assert problem.names([0, 1, 2, 3]) == [["a"], ["b", "c"]]
+    with pytest.raises(ValueError, match=r"differ in \['z', 'c'\]"):
+        ek.VehicleRouting(distances, kind({"z": 1, "b": 1, "a": 2, **depot}), 2).check_data()
