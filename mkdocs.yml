@@ -40,6 +40,7 @@ nav:
   - Machine learning:
       - docs/scikit-learn.md
       - docs/symbolic-regression.md
+      - docs/boosting.md
       - docs/classifiers.md
       - docs/symbolic-classification.md
       - docs/geometric-classifier.md

@@ -90,6 +90,9 @@ from eckity_like.core.termination import (
     TerminationChecker as TerminationChecker,
     ThresholdFromTargetTerminationChecker as ThresholdFromTargetTerminationChecker,
 )
+from eckity_like.estimators.boosting.addgboost import AddGBoost as AddGBoost
+from eckity_like.estimators.boosting.plain import PlainGPRegressor as PlainGPRegressor
+from eckity_like.estimators.boosting.syrbo import SyRBo as SyRBo
 from eckity_like.estimators.classifiers.cartesian import CartesianClf as CartesianClf
 from eckity_like.estimators.classifiers.evolved import ClaSyCo as ClaSyCo, GPLearnClf as GPLearnClf
 from eckity_like.estimators.classifiers.geometric.estimators import (

@@ -1,0 +1,1 @@
+"""Regressors that are sums of stages, each fitted to what the ones before it left."""
