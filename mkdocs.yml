@@ -44,6 +44,7 @@ nav:
       - docs/classifiers.md
       - docs/symbolic-classification.md
       - docs/geometric-classifier.md
+      - docs/features.md
   - Reports:
       - docs/recording.md
       - docs/plots.md

@@ -1,3 +1,4 @@
+from eckity_like.algorithms.age_fitness import AgeFitnessParetoBreeder as AgeFitnessParetoBreeder
 from eckity_like.algorithms.ant_colony import AntColony as AntColony
 from eckity_like.algorithms.bee_colony import ArtificialBeeColony as ArtificialBeeColony
 from eckity_like.algorithms.breeders import (
@@ -100,6 +101,8 @@ from eckity_like.estimators.classifiers.geometric.estimators import (
     GeometricOneClass as GeometricOneClass,
 )
 from eckity_like.estimators.classifiers.symbolic.classifier import SymbolicClassifier as SymbolicClassifier
+from eckity_like.estimators.features.m4gp import M4GPClassifier as M4GPClassifier
+from eckity_like.estimators.features.transformer import SymbolicTransformer as SymbolicTransformer
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
 from eckity_like.genomes.cgp.creator import CGPCreator as CGPCreator

@@ -212,6 +212,7 @@ ALGORITHMS = {
     "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in SPECIAL]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
+    "age-fitness": (partial(ek.SimpleEvolution, breeder=ek.AgeFitnessParetoBreeder()), ["noisy"]),
     "crowding": (partial(ek.SimpleEvolution, breeder=ek.CrowdingBreeder()), ["own class"]),
     "size archive": (partial(ek.SimpleEvolution, breeder=ek.SizeArchiveBreeder()), ["tuned trees"]),
     "steady state": (partial(ek.SimpleEvolution, breeder=ek.SteadyStateBreeder(4)), ["own class"]),

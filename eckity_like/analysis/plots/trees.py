@@ -33,7 +33,7 @@ def plot_tree(
     ----------
     model : Program, algorithm or estimator
         A tree, a multi-tree, a grammar's derivation, a graph or a team of those; a run, for its best individual;
-        or a fitted `SymbolicRegressor`, formula classifier, `SKRegressor` or `SKClassifier`.
+        or a fitted `SymbolicRegressor`, `SymbolicTransformer`, formula classifier, `SKRegressor` or `SKClassifier`.
     row : int, optional
         For a `SymbolicRegressor`, a row of its ``pareto_front_`` to draw in place of the chosen formula.
     derivation : bool, default=False
@@ -102,7 +102,8 @@ def _diagram_of(model: Any, row: int | None, derivation: bool, diagram: Diagram)
     if is_regressor:
         return diagram.finish([diagram.add_program(program)[0] for program in model._programs(row)])
     if hasattr(model, "formulas_"):
-        names = [f"logit of {label}" for label in model.classes_]
+        features = [f"feature {number}" for number in range(len(model.formulas_))]
+        names = features if hasattr(model, "transform") else [f"logit of {label}" for label in model.classes_]
         return diagram.finish([diagram.add_program(program)[0] for program in model._formulas], names)
     raise TypeError(
         f"plot_tree draws a program, a run that evolved one, or a fitted symbolic model, not a {type(model).__name__}."
