@@ -101,6 +101,15 @@ from eckity_like.estimators.classifiers.geometric.estimators import (
     GeometricOneClass as GeometricOneClass,
 )
 from eckity_like.estimators.classifiers.symbolic.classifier import SymbolicClassifier as SymbolicClassifier
+from eckity_like.estimators.ensembles.classy import ClassyEnsemble as ClassyEnsemble
+from eckity_like.estimators.ensembles.conservation import Jungle as Jungle, SuperEnsemble as SuperEnsemble
+from eckity_like.estimators.ensembles.evolutionary import ClassyEvolutionaryEnsemble as ClassyEvolutionaryEnsemble
+from eckity_like.estimators.ensembles.pruning import (
+    ClusterPruning as ClusterPruning,
+    Lexigarden as Lexigarden,
+    OrderPruning as OrderPruning,
+)
+from eckity_like.estimators.ensembles.stacking import DeepGOld as DeepGOld
 from eckity_like.estimators.features.m4gp import M4GPClassifier as M4GPClassifier
 from eckity_like.estimators.features.transformer import SymbolicTransformer as SymbolicTransformer
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor

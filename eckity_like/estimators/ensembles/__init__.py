@@ -1,0 +1,1 @@
+"""Classifiers that choose among other classifiers, and combine them."""
