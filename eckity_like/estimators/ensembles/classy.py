@@ -52,7 +52,7 @@ class Ballots:
         """Return the score of the ensemble with each matrix of weights. If more will come ``again``, prepare."""
         weights = np.take_along_axis(weights.transpose(1, 0, 2), self.order[:, None], axis=2)
         # Voters come from near the top of each class's order, and the other columns are never read.
-        depth = 1 + weights.any(axis=(0, 1)).nonzero()[0].max(initial=0)
+        depth = 1 + int(np.flatnonzero(weights.any(axis=(0, 1))).max(initial=0))
         if again and depth > self._depth:
             self._kept.clear()
             self._depth = depth + depth // 2
@@ -70,7 +70,7 @@ class Ballots:
         """Yield a true class, and for some of its rows the top members' probabilities: (n_classes, depth, n_rows)."""
         n_classes = len(self.order)
         positions, step = self.order[:, :depth] * n_classes + np.arange(n_classes)[:, None], 8 + _BLOCK // n_classes
-        for true in self.judge.counts.nonzero()[0]:
+        for true in self.judge.counts.nonzero()[0].tolist():
             rows = (self.judge.truth == true).nonzero()[0]
             for at in range(0, len(rows), step):
                 block = self.outputs[rows[at : at + step]]
