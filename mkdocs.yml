@@ -45,6 +45,7 @@ nav:
       - docs/symbolic-classification.md
       - docs/geometric-classifier.md
       - docs/features.md
+      - docs/ensembles.md
   - Reports:
       - docs/recording.md
       - docs/plots.md
