@@ -111,7 +111,9 @@ from eckity_like.estimators.ensembles.pruning import (
 )
 from eckity_like.estimators.ensembles.stacking import DeepGOld as DeepGOld
 from eckity_like.estimators.features.m4gp import M4GPClassifier as M4GPClassifier
+from eckity_like.estimators.features.selector import GeneticFeatureSelector as GeneticFeatureSelector
 from eckity_like.estimators.features.transformer import SymbolicTransformer as SymbolicTransformer
+from eckity_like.estimators.search.estimator import EvolutionarySearchCV as EvolutionarySearchCV
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor as SymbolicRegressor
 from eckity_like.estimators.wrappers import SKClassifier as SKClassifier, SKRegressor as SKRegressor
 from eckity_like.genomes.cgp.creator import CGPCreator as CGPCreator

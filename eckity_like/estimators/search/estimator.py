@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import RandomizedSearchCV
+from sklearn.utils import get_tags
 
 from eckity_like.core.checks import check_integer
 from eckity_like.core.streams import fresh_seed
@@ -84,6 +85,12 @@ class EvolutionarySearchCV(RandomizedSearchCV):
             check_integer(self, "n_offspring", optional=True)
             super().fit(X, y, **params)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.target_tags.multi_output = inner.target_tags.multi_output
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        return tags
 
     def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]]) -> None:
         """Choose the candidates. This is the hook that scikit-learn documents for searches of one's own."""

@@ -41,7 +41,9 @@ class ParameterSpace:
             {name: _axis(owner, name, branch[name], budget + 1, rng) for name in sorted(branch)} for branch in branches
         ]
         self.genes: dict[str, Gene] = {"dict": Choice(range(len(branches)))}
-        self.genes |= {f"{at} {name}": axis.gene for at, axes in enumerate(self._branches) for name, axis in axes.items()}
+        self.genes |= {
+            f"{at} {name}": axis.gene for at, axes in enumerate(self._branches) for name, axis in axes.items()
+        }
         self._branch_of = np.array([-1, *(at for at, axes in enumerate(self._branches) for _ in axes)])
         self._space = Space(self.genes)
 
@@ -93,7 +95,11 @@ def identity(value: Any) -> Hashable:
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, float) and value != value:
         return "nan"
-    return type(value), value if isinstance(value, Hashable) else id(value)
+    try:
+        hash(value)
+    except TypeError:
+        return "object", id(value)
+    return type(value).__qualname__, value
 
 
 def _axis(owner: object, name: str, given: Any, count: int, rng: np.random.Generator) -> _Axis:
