@@ -46,6 +46,8 @@ nav:
       - docs/geometric-classifier.md
       - docs/features.md
       - docs/ensembles.md
+      - docs/model-search.md
+      - docs/feature-selection.md
   - Reports:
       - docs/recording.md
       - docs/plots.md
