@@ -160,7 +160,7 @@ class Committee(ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any, y: Array | None = None) -> Any:
         """Check the columns, in ``fit`` if ``y`` is given. The values are for the members to check."""
-        if isinstance(X, dict) or len(getattr(X, "shape", ())) == 3:
+        if (isinstance(X, dict) and not hasattr(X, "shape")) or len(getattr(X, "shape", ())) == 3:
             if self.estimators is None:
                 raise ValueError('X must be a table. To combine stored outputs, pass estimators="precomputed".')
         elif not hasattr(X, "shape") and not isinstance(X, list | tuple):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, dok_array
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
@@ -162,6 +162,13 @@ def test_members_get_the_data_as_it_was_given():
 def test_mistakes_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, Y)
+
+
+def test_the_default_members_take_a_table_and_no_stored_outputs():
+    with pytest.raises(ValueError, match="precomputed"):
+        ek.ClassyEnsemble().fit(CUBE, Y)
+    # This kind of sparse matrix is a dict too.
+    assert ek.SuperEnsemble(random_state=0).fit(dok_array(X[::10]), Y[::10]).score(X[::10], Y[::10]) == 1
 
 
 def test_a_failed_fit_leaves_no_model_and_names_the_member():
