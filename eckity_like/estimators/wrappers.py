@@ -1,12 +1,10 @@
 """Any algorithm as a scikit-learn estimator."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from overrides import override
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,20 +13,12 @@ from eckity_like.core.algorithm import Algorithm
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
 from eckity_like.core.subpopulation import Subpopulation
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.problems.classification import ClassificationEvaluator, fitted_probabilities, probabilities_of_logits
 from eckity_like.problems.regression import RegressionEvaluator
 from eckity_like.problems.size import innermost
 from eckity_like.problems.supervised import SupervisedEvaluator
-
-
-def seed_from(random_state: Any) -> int:
-    """Turn scikit-learn's ``random_state`` into a run's seed."""
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 class _Wrapper(BaseEstimator):

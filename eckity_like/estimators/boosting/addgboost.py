@@ -22,10 +22,9 @@ from threadpoolctl import ThreadpoolController
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer, check_number, refuse
 from eckity_like.core.extras import import_extra
-from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.boosting.learners import BUILT_IN, Learner, ScaledStage, read_learners
 from eckity_like.estimators.boosting.residuals import ResidualBoosting, fit_stages
-from eckity_like.estimators.wrappers import seed_from
+from eckity_like.estimators.fitting import seed_from
 
 # Each stage's learner, by name, with its parameters.
 Plan = list[tuple[str, dict[str, Any]]]
@@ -117,7 +116,7 @@ class AddGBoost(ResidualBoosting):
     def _boost(self, X: Array, y: Array, **options: Any) -> None:
         optuna = import_extra("optuna", "optuna", "AddGBoost")
         learners = read_learners(self, optuna)
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         of_folds, of_study, *seeds = np.random.SeedSequence(seed).generate_state(2 + self.n_stages).tolist()
         # Many libraries take only what fits a signed 32-bit integer.
         seeds = [seed >> 1 for seed in seeds]

@@ -16,8 +16,8 @@ from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.boosting.formula import OneFormula
 from eckity_like.estimators.classifiers.evolved import _centres_and_scales
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.operators import HoistMutation, PointMutation, SubtreeCrossover, SubtreeMutation
 from eckity_like.problems.regression import RegressionEvaluator

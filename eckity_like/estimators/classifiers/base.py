@@ -13,9 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
-from eckity_like.core.streams import fresh_seed
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.problems.classification import probabilities_of_logits
 from eckity_like.programs import export
 from eckity_like.programs.columns import variable_names
@@ -53,7 +52,7 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs two or more classes, and y has one class.")
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         self.class_count_ = np.bincount(numbers, counts)
         weights = counts * class_weights(self, self.class_count_)[numbers]
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.

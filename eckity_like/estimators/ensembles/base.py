@@ -19,7 +19,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, refuse
-from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.ensembles.members import (
     LABELS,
     PROBABILITIES,
@@ -33,7 +32,7 @@ from eckity_like.estimators.ensembles.members import (
 )
 from eckity_like.estimators.ensembles.scores import SCORINGS, Judge, labels_of
 from eckity_like.estimators.ensembles.stored import StoredOutputs, check_probabilities
-from eckity_like.estimators.wrappers import seed_from
+from eckity_like.estimators.fitting import seed_from
 
 DEFAULT_SIZES = (1, 2, 3, 5, 20, 50, 100, 250)
 
@@ -54,7 +53,7 @@ class Committee(ClassifierMixin, BaseEstimator):
             self._check_parameters()
             y = check_array(column_or_1d(validate_data(self, y=y)), ensure_2d=False, dtype=None, input_name="y")
             check_classification_targets(y)
-            self._fit(X, y, fresh_seed() if self.random_state is None else seed_from(self.random_state))
+            self._fit(X, y, seed_from(self.random_state))
         except BaseException:
             self._forget()
             raise

@@ -19,7 +19,6 @@ from eckity_like.core.batch import Batch
 from eckity_like.core.checks import check_choice
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
 from eckity_like.core.fitness import Evaluation
-from eckity_like.core.streams import fresh_seed
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.classifiers.base import class_weights
 from eckity_like.estimators.features.base import FormulaFeatures
@@ -27,8 +26,8 @@ from eckity_like.estimators.features.broods import Map
 from eckity_like.estimators.features.centroids import Sample, errors_of, squared_distances
 from eckity_like.estimators.features.search import creator_for, first_sets, formulas_of
 from eckity_like.estimators.features.table import Table, class_targets
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.selection.lexicase import LexicaseSelection
 from eckity_like.selection.ranked import TournamentSelection
 
@@ -132,7 +131,7 @@ class M4GPClassifier(ClassifierMixin, FormulaFeatures):
             raise ValueError("M4GPClassifier needs two or more classes, and y has one class.")
         factors = class_weights(self, np.bincount(y, counts))
         weights, shares = counts * factors[y], np.bincount(y, counts) * factors
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         seen, held = _split(y, np.random.default_rng(seed))
         with self._threads() as spread:
             table = Table(X[seen], class_targets(y[seen], weights[seen]), weights[seen], self._variables())

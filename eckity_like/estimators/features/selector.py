@@ -22,13 +22,11 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.core.streams import fresh_seed
-from eckity_like.estimators.search.fitting import all_or_nothing
+from eckity_like.estimators.fitting import all_or_nothing, seed_from
 from eckity_like.estimators.search.folds import Folds, scorer_for
 from eckity_like.estimators.search.front import Front
 from eckity_like.estimators.search.hints import rankings
 from eckity_like.estimators.search.subsets import Subset, all_subsets, evolve_subsets
-from eckity_like.estimators.wrappers import seed_from
 
 # Whole numbers with more values than this are taken for a quantity.
 _MOST_CLASSES = 20
@@ -116,7 +114,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         with all_or_nothing(self):
             self._check_parameters()
             deadline = time.time() + (math.inf if self.max_time is None else self.max_time)
-            seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+            seed = seed_from(self.random_state)
             labels = getattr(X, "columns", None)
             X, y = self._checked_data(X, y)
             estimator = self._seeded_estimator(X, y, seed)

@@ -16,12 +16,11 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, refuse
-from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.features.base import FormulaFeatures
 from eckity_like.estimators.features.search import FeatureSearch
 from eckity_like.estimators.features.table import Table, class_targets, standardised
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.programs.algebra import Nodes
 
 DEFAULT_FUNCTIONS = ("add", "sub", "mul", "aq", "square", "sin", "tanh")
@@ -124,7 +123,7 @@ class SymbolicTransformer(FormulaFeatures):
             y = y if task == "regression" else np.unique(y, return_inverse=True)[1]
         y = _as_labels(y) if task == "classification" else _as_quantities(y)
         rows, values, weights = canonical_samples(X, y, given)
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         with self._threads() as spread:
             table = Table(rows, _targets(values, weights, task), weights, self._variables())
             cost = None

@@ -9,12 +9,10 @@ from sklearn.model_selection import RandomizedSearchCV
 from sklearn.utils import get_tags
 
 from eckity_like.core.checks import check_integer
-from eckity_like.core.streams import fresh_seed
+from eckity_like.estimators.fitting import all_or_nothing, seed_from
 from eckity_like.estimators.search.evolution import evolve
-from eckity_like.estimators.search.fitting import all_or_nothing
 from eckity_like.estimators.search.results import Results
 from eckity_like.estimators.search.space import ParameterSpace
-from eckity_like.estimators.wrappers import seed_from
 
 
 class EvolutionarySearchCV(RandomizedSearchCV):
@@ -94,7 +92,7 @@ class EvolutionarySearchCV(RandomizedSearchCV):
 
     def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]]) -> None:
         """Choose the candidates. This is the hook that scikit-learn documents for searches of one's own."""
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         budget = int(self.n_iter)
         space = ParameterSpace(self, self.param_distributions, budget, np.random.default_rng(seed))
         results = Results(evaluate_candidates, self.cv, self.refit, self.error_score)

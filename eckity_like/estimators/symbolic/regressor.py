@@ -15,12 +15,11 @@ from threadpoolctl import threadpool_limits
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
 from eckity_like.core.progress import Bar, progress_bar
-from eckity_like.core.streams import fresh_seed
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.estimators.symbolic.document import Document
 from eckity_like.estimators.symbolic.losses import Loss
 from eckity_like.estimators.symbolic.search import Search, Settings
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.programs import export
 from eckity_like.programs.algebra import Nodes, read_nodes, write_nodes
 from eckity_like.programs.columns import variable_names
@@ -125,7 +124,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         _check_targets(targets)
         primitives = self._primitive_set()
         starts = [self._read(primitives, formula) for formula in self.initial_formulas or ()]
-        seed = fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         n_outputs, chosen, evaluations = targets.shape[1], [], 0
         rows: list[dict[str, Any]] = []
         # BLAS only meets small matrices here. With one thread it is faster, and gives the same bits everywhere.

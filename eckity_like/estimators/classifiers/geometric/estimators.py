@@ -10,13 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.classifiers.base import class_weights
 from eckity_like.estimators.classifiers.geometric.rules import Rule, covers, depths, describe, to_python
 from eckity_like.estimators.classifiers.geometric.search import RuleSearch
 from eckity_like.estimators.classifiers.geometric.tidying import leaving_out
+from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
-from eckity_like.estimators.wrappers import seed_from
 from eckity_like.programs.columns import variable_names
 
 
@@ -47,7 +46,7 @@ class _Geometric(BaseEstimator):
         check_choice(self, "circles", True, False)
         check_number(self, "parsimony", 0)
         self.__dict__.pop("rules_", None)
-        return fresh_seed() if self.random_state is None else seed_from(self.random_state)
+        return seed_from(self.random_state)
 
     def _checked(self, X: Any) -> Array:
         check_is_fitted(self, "rules_")
