@@ -37,7 +37,7 @@ def all_or_nothing(estimator: object) -> Iterator[None]:
     """Drop an estimator's fitted attributes before a fit, and again if it fails."""
 
     def forget() -> None:
-        for name in [name for name in vars(estimator) if name.endswith("_") and not name.startswith("_")]:
+        for name in [name for name in vars(estimator) if name.endswith("_") and not name.startswith("__")]:
             delattr(estimator, name)
 
     forget()

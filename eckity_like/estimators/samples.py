@@ -1,4 +1,4 @@
-"""Putting training data in one form, so that a weight of 2 and a repeated row give the very same fit."""
+"""Putting training data in one form and scale, so that a weight of 2 and a repeated row give the very same fit."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ import numpy as np
 from sklearn.utils import check_array
 
 from eckity_like.core.arrays import Array
+
+# Among few distinct rows, repeats add to the evidence. The cap keeps large whole weights from passing for certainty.
+_FEW_DISTINCT, _MOST_REPEATS = 200, 1000
 
 
 def checked_weights(sample_weight: Any, n_samples: int) -> Array:
@@ -44,6 +47,32 @@ def canonical_samples(X: Array, y: Array, weights: Array) -> tuple[Array, Array,
     is_first[repeats] = (X[later] != X[earlier]).any(axis=1) | (targets[later] != targets[earlier]).any(axis=1)
     kept = order[is_first]
     return X.take(kept, axis=0), y[kept], np.add.reduceat(weights[order], is_first.nonzero()[0])
+
+
+def centres_and_scales(X: Array, weights: Array) -> tuple[Array, Array]:
+    """Return each column's mean and deviation, rounded to the digits that matter, as the formulas show them."""
+    sizes = np.abs(X).max(axis=0)
+    sizes += sizes == 0
+    means = np.average(X / sizes, axis=0, weights=weights)
+    deviations = np.sqrt(np.average((X / sizes - means) ** 2, axis=0, weights=weights)) * sizes
+    varies = (X[0] != X).any(axis=0) & (deviations > 0)
+    scales = np.array([float(f"{scale:.3g}") for scale in np.where(varies, deviations, sizes)])
+    digits = (2 - np.floor(np.log10(scales))).astype(int).tolist()
+    return np.array(list(map(round, (means * sizes).tolist(), digits))), scales
+
+
+def observation_counts(X: Array, weights: Array) -> Array:
+    """Return how many observations each row stands for.
+
+    Equal rows arrive merged. Among continuous features they are copies, and count once. Where every feature
+    has few levels, separate observations do coincide: a thousand rows of two flags are more than four.
+    """
+    if len(X) >= _FEW_DISTINCT or (weights % 1).any():
+        return np.ones(len(X))
+    levels = 1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0)
+    if levels.max() > max(2, len(X) / 2):
+        return np.ones(len(X))
+    return np.asarray(np.maximum(weights * min(1, _MOST_REPEATS / weights.sum()), 1))
 
 
 def _row_hashes(rows: Array) -> Array:

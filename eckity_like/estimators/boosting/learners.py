@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state, gen_batches
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
-from eckity_like.estimators.classifiers.evolved import _centres_and_scales
+from eckity_like.estimators.samples import centres_and_scales
 from eckity_like.genomes.mixed.genes import Choice, Float, Gene, Integer, LogFloat
 
 # Kernel ridge is exact up to the first number of rows, and beyond it rests on the second. Rows come in batches.
@@ -69,7 +69,7 @@ class ScaledStage(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the scales from these rows alone, and fit."""
-        self.centres_, self.scales_ = _centres_and_scales(np.column_stack([X, y]), np.ones(len(y)))
+        self.centres_, self.scales_ = centres_and_scales(np.column_stack([X, y]), np.ones(len(y)))
         self.regressor_ = clone(self.regressor)
         self.regressor_.fit(self._scaled(X), (y - self.centres_[-1]) / self.scales_[-1])
         return self

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import mean_absolute_error
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,9 +14,8 @@ from eckity_like.core.checks import check_integer, check_number
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.boosting.formula import OneFormula
-from eckity_like.estimators.classifiers.evolved import _centres_and_scales
-from eckity_like.estimators.fitting import seed_from
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.fitting import checked_jobs, seed_from
+from eckity_like.estimators.samples import canonical_samples, centres_and_scales, checked_weights
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.operators import HoistMutation, PointMutation, SubtreeCrossover, SubtreeMutation
 from eckity_like.problems.regression import RegressionEvaluator
@@ -93,14 +91,13 @@ class PlainGPRegressor(OneFormula, RegressorMixin, BaseEstimator):
         check_integer(self, "population_size")
         check_integer(self, "generations")
         check_number(self, "parsimony", 0)
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
         # If this fit fails, the last one's formula must not be left to run on other columns.
         self.__dict__.pop("formula_", None)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         X, y, weights = canonical_samples(X, y.astype(float), checked_weights(sample_weight, len(y)))
-        centres, scales = _centres_and_scales(X, weights)
-        centre, scale = (float(value[0]) for value in _centres_and_scales(y[:, None], weights))
+        centres, scales = centres_and_scales(X, weights)
+        centre, scale = (float(value[0]) for value in centres_and_scales(y[:, None], weights))
         tree = self._evolve((X - centres) / scales, (y - centre) / scale, weights)
         # Protected functions are finite everywhere, but huge beside their poles.
         ending: list[Any] = [scale, f_mul, centre, f_add, float(y.min()), f_max, float(y.max()), f_min]
@@ -116,9 +113,9 @@ class PlainGPRegressor(OneFormula, RegressorMixin, BaseEstimator):
     def _evolve(self, X: Array, y: Array, weights: Array) -> Programs:
         evaluator = RegressionEvaluator(X, y, mean_absolute_error, weights, higher_is_better=False)
         evaluator.feature_names = self._names()
-        if shared := self.n_jobs not in (None, 1):
+        if shared := checked_jobs(self) > 1:
             # An evaluator with a metric is not divided among workers unless asked. A score here ignores its batch.
-            evaluator.rows_per_call = max(1, self.population_size // effective_n_jobs(self.n_jobs))
+            evaluator.rows_per_call = max(1, self.population_size // checked_jobs(self))
         functions = PAPER_FUNCTIONS if self.function_set is None else self.function_set
         moves = [SubtreeCrossover(), SubtreeMutation(), HoistMutation(), PointMutation()]
         trees = Subpopulation(
@@ -134,7 +131,7 @@ class PlainGPRegressor(OneFormula, RegressorMixin, BaseEstimator):
             # Any tree will do for a constant target, since it is held to that target's range.
             max_generation=self.generations - 1 if np.ptp(y) else 0,
             random_seed=None if self.random_state is None else seed_from(self.random_state),
-            max_workers=self.n_jobs,
+            max_workers=checked_jobs(self),
             executor="thread" if shared else None,
             progress=False,
         )

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer
 from eckity_like.core.streams import borrowed_globals
+from eckity_like.estimators.fitting import all_or_nothing, checked_jobs
 
 
 def fit_stages(stages: Iterable[Any], X: Any, y: Array, tolerance: float | None = None, **options: Any) -> list[Any]:
@@ -58,25 +59,16 @@ class ResidualBoosting(RegressorMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _check_parameters(self) -> None:
         check_integer(self, "n_stages")
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
 
     def _for_stages(self, X: Array) -> Any:
         """Return checked features in the form that the stages take."""
         return X
 
     def _fit(self, X: Any, y: Any, **options: Any) -> Self:
-        self._forget()
-        self._check_parameters()
-        try:
+        with all_or_nothing(self):
+            self._check_parameters()
             X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
             with borrowed_globals():
                 self._boost(X, y.astype(float), **options)
-        except BaseException:
-            self._forget()
-            raise
         return self
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)

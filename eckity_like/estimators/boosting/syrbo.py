@@ -13,9 +13,10 @@ from eckity_like.core.streams import fresh_seed
 from eckity_like.estimators.boosting.formula import OneFormula, summed
 from eckity_like.estimators.boosting.plain import PlainGPRegressor
 from eckity_like.estimators.boosting.residuals import ResidualBoosting, fit_stages
+from eckity_like.estimators.fitting import checked_jobs, seed_from
 from eckity_like.estimators.samples import checked_weights
 from eckity_like.estimators.symbolic.regressor import SymbolicRegressor
-from eckity_like.estimators.wrappers import SKRegressor, seed_from
+from eckity_like.estimators.wrappers import SKRegressor
 from eckity_like.programs.individual import Program
 from eckity_like.programs.interpreter import Programs
 
@@ -93,7 +94,7 @@ class SyRBo(OneFormula, ResidualBoosting):
         template = SymbolicRegressor() if self.estimator is None else clone(self.estimator)
         if self.n_jobs is not None:
             name = "algorithm__max_workers" if isinstance(template, SKRegressor) else "n_jobs"
-            template.set_params(**{name: self.n_jobs})
+            template.set_params(**{name: checked_jobs(self)})
         seeds = np.random.SeedSequence(self._seed(template)).generate_state(self.n_stages).tolist()
         stages = (clone(template).set_params(random_state=seed) for seed in seeds)
         table, tolerance = self._for_stages(X), _OF_RANGE * np.ptp(y) + _OF_SIZE * np.abs(y).max()

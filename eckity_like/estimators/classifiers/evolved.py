@@ -15,6 +15,8 @@ from eckity_like.core.checks import check_integer, check_number
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.classifiers.base import FormulaClassifier
+from eckity_like.estimators.fitting import checked_jobs
+from eckity_like.estimators.samples import centres_and_scales
 from eckity_like.genomes.tree.creators import GrowCreator, HalfCreator
 from eckity_like.genomes.tree.grafts import TermMutation
 from eckity_like.genomes.tree.operators import (
@@ -45,12 +47,11 @@ class _Evolved(FormulaClassifier):
 
     @override
     def _check_parameters(self) -> None:
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
 
     @override
     def _find_formulas(self, X: Array, y: Array, weights: Array, seed: int) -> Sequence[Programs]:
-        centres, scales = _centres_and_scales(X, weights)
+        centres, scales = centres_and_scales(X, weights)
         programs = self._evolve((X - centres) / scales, y, weights, seed)
         return [on_raw_features(program.lowered(), centres, scales) for program in programs]
 
@@ -60,7 +61,8 @@ class _Evolved(FormulaClassifier):
         return evaluator
 
     def _best(self, algorithm: Algorithm, seed: int) -> Any:
-        best = algorithm.set_params(random_seed=seed, max_workers=self.n_jobs, progress=False).evolve().best_of_run_
+        algorithm.set_params(random_seed=seed, max_workers=checked_jobs(self), progress=False)
+        best = algorithm.evolve().best_of_run_
         if not np.isfinite(best.get_pure_fitness()):
             raise ValueError(f"{type(self).__name__} found no formula that is finite on this data. Check function_set.")
         return best
@@ -246,15 +248,3 @@ def _thinned(X: Array, y: Array, weights: Array, most: int) -> tuple[Array, Arra
     kept = np.sort(np.argsort(places, kind="stable")[: max(most, len(counts))])
     factors = np.bincount(y, weights) / np.bincount(y[kept], weights[kept])
     return X[kept], y[kept], weights[kept] * factors[y[kept]]
-
-
-def _centres_and_scales(X: Array, weights: Array) -> tuple[Array, Array]:
-    """Return each column's mean and deviation, rounded to the digits that matter, as the formulas show them."""
-    sizes = np.abs(X).max(axis=0)
-    sizes += sizes == 0
-    means = np.average(X / sizes, axis=0, weights=weights)
-    deviations = np.sqrt(np.average((X / sizes - means) ** 2, axis=0, weights=weights)) * sizes
-    varies = (X[0] != X).any(axis=0) & (deviations > 0)
-    scales = np.array([float(f"{scale:.3g}") for scale in np.where(varies, deviations, sizes)])
-    digits = (2 - np.floor(np.log10(scales))).astype(int).tolist()
-    return np.array(list(map(round, (means * sizes).tolist(), digits))), scales

@@ -32,7 +32,7 @@ from eckity_like.estimators.ensembles.members import (
 )
 from eckity_like.estimators.ensembles.scores import SCORINGS, Judge, labels_of
 from eckity_like.estimators.ensembles.stored import StoredOutputs, check_probabilities
-from eckity_like.estimators.fitting import seed_from
+from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
 
 DEFAULT_SIZES = (1, 2, 3, 5, 20, 50, 100, 250)
 
@@ -48,15 +48,11 @@ class Committee(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose among the members and combine them. Fitted members must not have been trained on these rows."""
-        self._forget()
-        try:
+        with all_or_nothing(self):
             self._check_parameters()
             y = check_array(column_or_1d(validate_data(self, y=y)), ensure_2d=False, dtype=None, input_name="y")
             check_classification_targets(y)
             self._fit(X, y, seed_from(self.random_state))
-        except BaseException:
-            self._forget()
-            raise
         return self
 
     def predict(self, X: Any) -> Array:
@@ -114,8 +110,7 @@ class Committee(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         if self.classes is not None and not self._is_precomputed():
             refuse(self, "classes", 'None unless estimators is "precomputed"', self.classes)
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
-            refuse(self, "n_jobs", "a non-zero integer or None", self.n_jobs)
+        checked_jobs(self)
 
     def _default_members(self) -> list[Member]:
         return [
@@ -175,10 +170,6 @@ class Committee(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"{type(self).__name__} needs two or more classes, and y has one class.")
         self.classes_ = classes
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
 
 
 class Ensemble(Committee):

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.estimators.fitting import checked_jobs
 from eckity_like.programs import export
 from eckity_like.programs.algebra import Nodes, write_nodes
 from eckity_like.programs.columns import variable_names
@@ -97,8 +97,7 @@ class FormulaFeatures(TransformerMixin, BaseEstimator):
             refuse(self, "max_time", "a positive number of seconds", 0)
         check_integer(self, "generations", optional=True)
         check_integer(self, "population_size", 2)
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
 
     def _check_count(self, name: str) -> None:
         check_integer(self, name, optional=True)
@@ -115,7 +114,7 @@ class FormulaFeatures(TransformerMixin, BaseEstimator):
     @contextmanager
     def _threads(self) -> Iterator[Any]:
         """Give a ``map`` that uses ``n_jobs`` threads. BLAS gets one: it is faster here, and gives the same bits."""
-        threads = effective_n_jobs(self.n_jobs or 1)
+        threads = checked_jobs(self)
 
         def spread(function: Any, items: Any) -> Any:
             # Each thread has its own setting for NumPy's warnings.

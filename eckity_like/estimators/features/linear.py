@@ -6,7 +6,7 @@ import numpy as np
 
 from eckity_like.core.arrays import Array
 from eckity_like.estimators.features.table import Table
-from eckity_like.estimators.symbolic.fitting import _counts
+from eckity_like.estimators.samples import observation_counts
 
 # The ridge on standardised features, in rows. It bars features that only help by nearly cancelling each other.
 _RIDGE = 0.1
@@ -32,7 +32,7 @@ class LinearJudge:
     def __init__(self, table: Table, n_rows: int) -> None:
         self.table, self.Z = table, np.asfortranarray(table.view.transform(table.X[:n_rows]))
         self.weights = table.weights[:n_rows] / table.weights[:n_rows].sum()
-        self.roots, self.counts = np.sqrt(self.weights), _counts(table.X[:n_rows], table.counts[:n_rows])
+        self.roots, self.counts = np.sqrt(self.weights), observation_counts(table.X[:n_rows], table.counts[:n_rows])
         targets = table.targets[:, :n_rows]
         self.targets = (targets - (targets @ self.weights)[:, None]) * self.roots / len(targets) ** 0.5
         self.n_rows = float(self.counts.sum())

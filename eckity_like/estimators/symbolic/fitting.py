@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eckity_like.core.arrays import Array
+from eckity_like.estimators.samples import observation_counts
 from eckity_like.estimators.symbolic.losses import Loss
 from eckity_like.programs.algebra import ADD, MUL, Nodes, simplify, write_nodes
 from eckity_like.programs.interpreter import Programs
@@ -19,8 +20,6 @@ from eckity_like.programs.primitive_set import PrimitiveSet
 EXACT, ROUNDING = 1e-13, 1e-24
 # What a node and a fitted constant must gain, in nats of log likelihood, to be worth having.
 _NODE_COST, _CONSTANT_COST = 0.8, 1.0
-# Among few distinct rows, repeats add to the evidence. The cap keeps large whole weights from passing for certainty.
-_FEW_DISTINCT, _MOST_REPEATS = 200, 1000
 
 
 @dataclass(eq=False)
@@ -65,7 +64,7 @@ class Fitter:
     def __init__(self, primitives: PrimitiveSet, X: Array, y: Array, weights: Array, loss: Loss) -> None:
         self.primitives, self.loss = primitives, loss
         self.X, self.y, self.weights = np.asfortranarray(X), y, weights / weights.sum()
-        self._counts = _counts(X, weights)
+        self._counts = observation_counts(X, weights)
         self.n_rows = float(self._counts.sum())
         self.allowed: Collection[Any] = {s.value for s in primitives.functions}
         self.positive = {name for name, low in zip(primitives.columns.names, X.min(axis=0), strict=True) if low > 0}
@@ -185,20 +184,6 @@ class _Curvature:
 
     def leverage(self) -> Array:
         return np.asarray((((self._axes / np.sqrt(self._strengths)).T @ self._jacobian) ** 2).sum(axis=0))
-
-
-def _counts(X: Array, weights: Array) -> Array:
-    """Return how many observations each row stands for.
-
-    Equal rows arrive merged. Among continuous features they are copies, and count once. Where every feature
-    has few levels, separate observations do coincide: a thousand rows of two flags are more than four.
-    """
-    if len(X) >= _FEW_DISTINCT or (weights % 1).any():
-        return np.ones(len(X))
-    levels = 1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0)
-    if levels.max() > max(2, len(X) / 2):
-        return np.ones(len(X))
-    return np.asarray(np.maximum(weights * min(1, _MOST_REPEATS / weights.sum()), 1))
 
 
 def with_values(nodes: Nodes, values: Array) -> Nodes:

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
 from eckity_like.core.progress import Bar, progress_bar
-from eckity_like.estimators.fitting import seed_from
+from eckity_like.estimators.fitting import checked_jobs, seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.estimators.symbolic.document import Document
 from eckity_like.estimators.symbolic.losses import Loss
@@ -133,7 +133,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 loss.check(target)
                 report = partial(_report, bar, output, n_outputs)
                 settings = Settings(
-                    primitives, loss, self.max_size, *self._budget(len(target), n_outputs), self.n_jobs, report
+                    primitives, loss, self.max_size, *self._budget(len(target), n_outputs), checked_jobs(self), report
                 )
                 earlier = self._earlier_formulas(primitives, output) if warm else []
                 search = Search(settings, X, target, weights, [seed, output, self._n_fits if warm else 0])
@@ -209,8 +209,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             refuse(self, "max_size", "at most 1000", self.max_size)
         check_choice(self, "warm_start", True, False)
         check_choice(self, "progress", True, False, None)
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
         formulas = self.initial_formulas
         if formulas is not None and not (
             isinstance(formulas, (list, tuple)) and all(isinstance(f, str) for f in formulas)

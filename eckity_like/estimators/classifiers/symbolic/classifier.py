@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from overrides import override
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +17,7 @@ from eckity_like.estimators.classifiers.base import FormulaClassifier, class_wei
 from eckity_like.estimators.classifiers.symbolic.grid import Grid, first_rows
 from eckity_like.estimators.classifiers.symbolic.search import Limits, Search
 from eckity_like.estimators.classifiers.symbolic.writing import write
+from eckity_like.estimators.fitting import checked_jobs
 from eckity_like.estimators.symbolic.document import ClassifierDocument
 from eckity_like.programs.algebra import write_nodes
 from eckity_like.programs.formulas import parse_program
@@ -121,8 +121,7 @@ class SymbolicClassifier(FormulaClassifier):
             check_integer(self, name)
             if getattr(self, name) > largest:
                 refuse(self, name, f"at most {largest}", getattr(self, name))
-        if self.n_jobs != -1:
-            check_integer(self, "n_jobs", optional=True)
+        checked_jobs(self)
 
     @override
     def _find_formulas(self, X: Array, y: Array, weights: Array, seed: int) -> Sequence[Programs]:
@@ -136,7 +135,7 @@ class SymbolicClassifier(FormulaClassifier):
         if len(y) > (most := min(max(affordable, 5000), _MOST_ROWS)):
             rows = first_rows(y, most)
             X, y, counts = X[rows], y[rows], counts[rows]
-        with ThreadPoolExecutor(threads := effective_n_jobs(self.n_jobs or 1)) as pool:
+        with ThreadPoolExecutor(threads := checked_jobs(self)) as pool:
             grid = Grid(X, y)
             search = Search(grid, y, counts, limits, seed, pool.map if threads > 1 else map)
             formulas = write(grid, search.run(priors), self._variables())
