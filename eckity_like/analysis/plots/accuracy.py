@@ -137,7 +137,7 @@ def _read(given: Any, X: Any, y: Any) -> dict[Any, _Models]:
         given = [*given.pareto_front_, *_individuals(given.population)]  # type: ignore[attr-defined]
     given = _individuals(given) if isinstance(given, (Population, Subpopulation)) else given
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, Individual) else [given]
-    if listed and all(hasattr(one, "formulas_") for one in listed):
+    if listed and all(hasattr(one, "formulas_") and hasattr(one, "score") for one in listed):
         if X is None:
             raise ValueError(
                 "A classifier keeps no scores. Give data to score it on: plot_accuracy_size(models, X, y)."

@@ -79,3 +79,9 @@ def test_the_smallest_model_does_not_flatten_the_front():
     assert ax.get_ylim() == pytest.approx((0.95, 1.25))
     assert ax.get_legend().get_texts()[-1].get_text() == "smallest model off the axis, at 9"
     assert draw([9, 1.2, 1.1, 1], log=False).get_ylim()[1] > 9
+
+
+def test_a_transformer_has_formulas_but_no_score():
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    with pytest.raises(TypeError, match="given SymbolicTransformer"):
+        ek.plot_accuracy_size(ek.SymbolicTransformer(generations=1).fit(X, X[:, 0]), X, X[:, 0])
