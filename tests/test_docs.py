@@ -2,8 +2,7 @@
 
 import os
 import re
-import subprocess
-import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import nbformat
@@ -28,10 +27,10 @@ def code_of(page):
     return script
 
 
-def run_script(path):
-    # A process of its own gives the script a real __main__, which workers and checkpoints look at.
-    result = subprocess.run([sys.executable, "-W", "error::RuntimeWarning", path], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+def skip_without_torch(code):
+    # It is too large for the test extra. CI installs it.
+    if re.search(r"^(import|from) torch\b", code, re.MULTILINE) and not find_spec("torch"):
+        pytest.skip("needs the torch extra")
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +38,6 @@ def in_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    # Or each of these processes would compile every module that it imports.
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
 def test_blocks_keep_their_line_numbers_and_marked_ones_are_skipped():
@@ -49,15 +46,24 @@ def test_blocks_keep_their_line_numbers_and_marked_ones_are_skipped():
 
 
 @each("README.md", "CONTRIBUTING.md", "docs/*.md")
-def test_page_runs(path, tmp_path):
-    script = tmp_path / "page.py"
-    script.write_text(code_of(path.read_text(encoding="utf-8")), encoding="utf-8")
+def test_page_runs(path, tmp_path, run_script):
+    script, code = tmp_path / "page.py", code_of(path.read_text(encoding="utf-8"))
+    skip_without_torch(code)
+    script.write_text(code, encoding="utf-8")
     run_script(script)
 
 
 @each("examples/*.py")
-def test_example_runs(path):
+def test_example_runs(path, run_script):
+    skip_without_torch(path.read_text(encoding="utf-8"))
     run_script(path)
+
+
+@pytest.mark.parametrize("fault", ["assert False", "import numpy; numpy.log(-1)"])
+def test_a_script_that_fails_or_gives_a_runtime_warning_is_noticed(fault, tmp_path, run_script):
+    (script := tmp_path / "script.py").write_text(f"if __name__ == '__main__': {fault}")
+    with pytest.raises(AssertionError, match="failed"):
+        run_script(script)
 
 
 @each("tutorials/*.ipynb")

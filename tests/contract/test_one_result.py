@@ -6,7 +6,6 @@ An algorithm joins with one line in ALGORITHMS.
 import os
 import random
 import signal
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -378,8 +377,8 @@ def kill_runs(case, folder):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_kill_9_anywhere_then_resume_equals_the_whole_run(case, expected, tmp_path):
-    subprocess.run([sys.executable, __file__, case, tmp_path], check=True, capture_output=True, timeout=300)
+def test_kill_9_anywhere_then_resume_equals_the_whole_run(case, expected, tmp_path, run_script):
+    run_script(__file__, case, tmp_path)
     assert list(tmp_path.glob("*.partial")), "no run was killed during a save"
     resumed_at = set()
     for number in range(N_POINTS):
