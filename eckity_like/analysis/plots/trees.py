@@ -33,7 +33,8 @@ def plot_tree(
     ----------
     model : Program, algorithm or estimator
         A tree, a multi-tree, a grammar's derivation, a graph or a team of those; a run, for its best individual;
-        or a fitted `SymbolicRegressor`, `SymbolicTransformer`, formula classifier, `SKRegressor` or `SKClassifier`.
+        or a fitted `SymbolicRegressor`, `SyRBo`, `SymbolicTransformer`, formula classifier, `SKRegressor` or
+        `SKClassifier`.
     row : int, optional
         For a `SymbolicRegressor`, a row of its ``pareto_front_`` to draw in place of the chosen formula.
     derivation : bool, default=False
@@ -80,7 +81,7 @@ def new_diagram(digits: int | None) -> Diagram:
 def individual_of(model: Any) -> Any:
     """Return the individual that a run or a wrapper predicts with, and anything else as it is."""
     if hasattr(model, "named_steps") or hasattr(model, "best_estimator_"):
-        part = "its last step, pipeline[-1]" if hasattr(model, "named_steps") else "its best_estimator_"
+        part = "its symbolic step, such as pipeline[-1]" if hasattr(model, "named_steps") else "its best_estimator_"
         raise TypeError(f"A {type(model).__name__} cannot be drawn. Pass {part}.")
     return model.best_of_run_ if isinstance(model, Results) else getattr(model, "individual_", model)
 
@@ -101,11 +102,13 @@ def _diagram_of(model: Any, row: int | None, derivation: bool, diagram: Diagram)
         return diagram
     if is_regressor:
         return diagram.finish([diagram.add_program(program)[0] for program in model._programs(row)])
+    if hasattr(model, "_program"):
+        return diagram.finish(diagram.add_program(model._program))
     if hasattr(model, "formulas_"):
         features = [f"feature {number}" for number in range(len(model.formulas_))]
         names = features if hasattr(model, "transform") else [f"logit of {label}" for label in model.classes_]
         return diagram.finish([diagram.add_program(program)[0] for program in model._formulas], names)
     raise TypeError(
         f"plot_tree draws a program, a run that evolved one, or a fitted symbolic model, not a {type(model).__name__}."
-        + " Has it been fitted?" * hasattr(model, "fit")
+        + " Has it been fitted?" * (hasattr(model, "fit") and not hasattr(model, "n_features_in_"))
     )

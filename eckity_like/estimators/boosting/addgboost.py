@@ -13,9 +13,7 @@ import numpy as np
 import pandas as pd
 from overrides import override
 from scipy.linalg import LinAlgWarning
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -25,6 +23,7 @@ from eckity_like.core.extras import import_extra
 from eckity_like.estimators.boosting.learners import BUILT_IN, Learner, ScaledStage, read_learners
 from eckity_like.estimators.boosting.residuals import ResidualBoosting, fit_stages
 from eckity_like.estimators.fitting import seed_from
+from eckity_like.estimators.splits import splits_of
 
 # Each stage's learner, by name, with its parameters.
 Plan = list[tuple[str, dict[str, Any]]]
@@ -108,7 +107,9 @@ class AddGBoost(ResidualBoosting):
         check_number(self, "max_time", 0, optional=True)
         if self.max_time == 0:
             refuse(self, "max_time", "a positive number of seconds", 0)
-        check_integer(self, "n_trials", optional=self.max_time is not None)
+        check_integer(self, "n_trials", optional=True)
+        if self.n_trials is None and self.max_time is None:
+            refuse(self, "n_trials", "a number, unless max_time ends the study", None)
         if isinstance(self.cv, Integral | float | str | None):
             check_integer(self, "cv", 2)
 
@@ -138,17 +139,8 @@ class AddGBoost(ResidualBoosting):
     def _folds(self, X: Array, y: Array, groups: Any, seed: int) -> list[tuple[Array, Array]]:
         if len(y) < 2:
             raise ValueError("AddGBoost needs two or more rows to cross-validate, and got n_samples=1.")
-        if not isinstance(self.cv, Integral):
-            splitter = check_cv(self.cv)
-        elif groups is None:
-            splitter = KFold(min(int(self.cv), len(y)), shuffle=True, random_state=seed)
-        else:
-            refuse(self, "cv", "a splitter such as GroupKFold() when fit is given groups", self.cv)
-        # On a copy, which leaves a RandomState inside it where it was.
-        folds = list(clone(splitter, safe=False).split(X, y, groups))
-        if not folds:
-            refuse(self, "cv", "one or more splits", self.cv)
-        return folds
+        cv = min(int(self.cv), len(y)) if isinstance(self.cv, Integral) else self.cv
+        return splits_of(cv, X, y, groups, False, seed)
 
     def _search(
         self, study: Any, learners: dict[str, Learner], seeds: list[int], X: Array, y: Array, folds: list[Any]

@@ -46,13 +46,16 @@ class Committee(ClassifierMixin, BaseEstimator):
     random_state: Any
     classes_: Array
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose among the members and combine them. Fitted members must not have been trained on these rows."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose among the members and combine them. Fitted members must not have been trained on these rows.
+
+        The folds on which unfitted members are judged keep ``groups`` whole.
+        """
         with all_or_nothing(self):
             self._check_parameters()
             y = check_array(column_or_1d(validate_data(self, y=y)), ensure_2d=False, dtype=None, input_name="y")
             check_classification_targets(y)
-            self._fit(X, y, seed_from(self.random_state))
+            self._fit(X, y, groups, seed_from(self.random_state))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -104,7 +107,7 @@ class Committee(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = all(member.sparse for member in inputs)
         return tags
 
-    def _fit(self, X: Any, y: Array, seed: int) -> None:
+    def _fit(self, X: Any, y: Array, groups: Any, seed: int) -> None:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
@@ -168,7 +171,7 @@ class Committee(ClassifierMixin, BaseEstimator):
 
     def _adopt_classes(self, classes: Array) -> None:
         if len(classes) < 2:
-            raise ValueError(f"{type(self).__name__} needs two or more classes, and y has one class.")
+            raise ValueError("An ensemble needs two or more classes, and y has one class.")
         self.classes_ = classes
 
 
@@ -219,7 +222,7 @@ class Ensemble(Committee):
             refuse(self, name, "a positive integer, or a list of them to choose from", given)
         return sorted({int(min(size, most)) for size in sizes})
 
-    def _fit(self, X: Any, y: Array, seed: int) -> None:
+    def _fit(self, X: Any, y: Array, groups: Any, seed: int) -> None:
         self._stored_ = StoredOutputs(y, self.classes) if self._is_precomputed() else None
         members = [] if self._stored_ else self._members()
         X = X if self._stored_ else self._features(X, y)
@@ -233,7 +236,7 @@ class Ensemble(Committee):
         elif all(is_fitted(model) for _, model in members):
             outputs = reading.of_all(members, X, self.n_jobs)
         else:
-            splits = make_splits(self.cv, X, y, seed)
+            splits = make_splits(self.cv, X, y, seed, groups)
             outputs = held_out_outputs(members, X, y, splits, reading, seed, self.n_jobs)
             truth = truth[np.concatenate([test for _, test in splits])]
         self.support_ = self._choose(outputs, Judge(truth, len(self.classes_), self.scoring), seed)

@@ -126,7 +126,7 @@ class Jungle(Committee):
         if self.pruner is not None and not (isinstance(self.pruner, Ensemble) and self.pruner.estimators is None):
             refuse(self, "pruner", "None or an ensemble without members, such as Lexigarden(k=300)", self.pruner)
 
-    def _fit(self, X: Any, y: Array, seed: int) -> None:
+    def _fit(self, X: Any, y: Array, groups: Any, seed: int) -> None:
         ensemble = SuperEnsemble() if self.pruner is None else clone(self.pruner)
         shared = {"random_state": seed, "n_jobs": self.n_jobs, "classes": self.classes}
         ensemble.set_params(**{name: value for name, value in shared.items() if getattr(ensemble, name) is None})
@@ -138,7 +138,7 @@ class Jungle(Committee):
             X_train, y_train = X, y
             if ensemble._selects and not all(is_fitted(forest) for _, forest in forests):
                 # Folds would not serve: a refitted forest has other trees than those that were judged.
-                train, test = make_splits(self.holdout, X, y, seed)[0]
+                train, test = make_splits(self.holdout, X, y, seed, groups)[0]
                 X_train, y_train, X, y = rows_of(X, train), y[train], rows_of(X, test), y[test]
             forests = fit_members(forests, X_train, y_train, seed, self.n_jobs)
             ensemble.set_params(estimators=[tree for forest in forests for tree in _trees(*forest)]).fit(X, y)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import check_cv
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import _safe_indexing, check_array  # the first is public, in spite of its name
 from sklearn.utils.parallel import Parallel, delayed
@@ -16,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.streams import Stream, borrowed_globals
+from eckity_like.estimators.splits import Split, splits_of
+from eckity_like.estimators.targets import for_labels
 
 Member = tuple[str, Any]
-Split = tuple[Array, Array]
 # A member gives its outputs by the first of these methods that it has. LABELS are class numbers, and the others
 # have a column for each class.
 LABELS = ("predict",)
@@ -47,7 +47,7 @@ def rows_of(X: Any, rows: Array) -> Any:
 
 def fitted_copy(member: Member, X: Any, y: Array, seed: int) -> Any:
     """Fit a clone, in which every ``random_state`` left at None depends on the seed and the member's name."""
-    name, model = member[0], clone(member[1])
+    name, model = member[0], for_labels(clone(member[1]), y)
     with _blamed(name), borrowed_globals():
         rng = Stream(seed).at(name, seed_globals=True).generator
         unset = [key for key, value in model.get_params().items() if value is None and _is_seed(key)]
@@ -63,14 +63,10 @@ def fit_members(members: Sequence[Member], X: Any, y: Array, seed: int, n_jobs: 
     return [(name, copies.get(name, model)) for name, model in members]
 
 
-def make_splits(cv: Any, X: Any, y: Array, seed: int) -> list[Split]:
+def make_splits(cv: Any, X: Any, y: Array, seed: int, groups: Any = None) -> list[Split]:
     """Return the training and validation rows of each fold. A number means shuffled, stratified folds."""
-    if not isinstance(cv, Integral):
-        with borrowed_globals():
-            Stream(seed).at("splits", seed_globals=True)
-            splits = [(np.asarray(train), np.asarray(test)) for train, test in check_cv(cv).split(X, y)]
-        if not splits or any(rows.dtype.kind not in "iu" for split in splits for rows in split):
-            raise ValueError("cv must give one or more (train, test) pairs of row numbers.")
+    if groups is not None or not isinstance(cv, Integral):
+        splits = splits_of(cv, X, y, groups, True, seed)
         if any(np.isin(test, train).any() for train, test in splits):
             raise ValueError("cv must not put a row in both parts of a split: members would be judged on it unfairly.")
         return splits
@@ -172,21 +168,18 @@ class Reading:
 def all_classes(members: Iterable[Member], y: Array) -> Array:
     """Return the labels of ``y`` and those that only fitted members know. Refuse labels in two different codes."""
     classes = np.unique(y)
-    present, known, learners = set(classes.tolist()), set(), False
+    present = set(classes.tolist())
+    known = present.copy()
     for name, model in members:
-        if not is_fitted(model):
-            learners = True
-            continue
-        own = np.asarray(model.classes_).tolist()
-        if present.isdisjoint(own):
-            raise ValueError(f"The member {name!r} knows the labels {own}, and y has {classes.tolist()}. {_RELABEL}")
+        own = np.asarray(model.classes_).tolist() if is_fitted(model) else []
+        # Either may lack a class. If each has one that the other lacks, they most likely count differently.
+        if not (present.issuperset(own) or present.issubset(own)):
+            raise ValueError(
+                f"The member {name!r} knows the labels {own}, and y has {classes.tolist()}. "
+                "Give y the labels that the members were fitted on."
+            )
         known.update(own)
-    if known - present and present - known and not learners:
-        raise ValueError(f"The members know the labels {sorted(known)}, and y has {classes.tolist()}. {_RELABEL}")
     return np.union1d(classes, list(known - present)) if known - present else classes
-
-
-_RELABEL = "Give y the labels that the members were fitted on."
 
 
 def _inputs(models: Sequence[Any], X: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

@@ -3,33 +3,33 @@
 import math
 import time
 import warnings
+from numbers import Number
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array, check_consistent_length, get_tags
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.estimators.fitting import all_or_nothing, seed_from
+from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
 from eckity_like.estimators.search.folds import Folds, scorer_for
 from eckity_like.estimators.search.front import Front
 from eckity_like.estimators.search.hints import rankings
 from eckity_like.estimators.search.subsets import Subset, all_subsets, evolve_subsets
+from eckity_like.estimators.splits import splits_of
+from eckity_like.estimators.targets import for_labels, is_quantity, plain_target
 
-# Whole numbers with more values than this are taken for a quantity.
-_MOST_CLASSES = 20
 # By default: the most subsets to try, and how many in a row may fail to replace the chosen one.
 _BUDGET, _PATIENCE = 500, 80
 
@@ -48,7 +48,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     scoring : str or callable, optional
         One metric, as in scikit-learn. By default the estimator's ``score``.
     cv : int, splitter or iterable, default=5
-        As in scikit-learn. All subsets are scored on the same splits.
+        A number means shuffled folds, stratified for a classifier. All subsets are scored on the same splits.
     max_evaluations : int, optional
         The number of subsets to try. By default up to 500, until 80 in a row have left the choice as it was.
     population_size : int, default=16
@@ -116,11 +116,12 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             deadline = time.time() + (math.inf if self.max_time is None else self.max_time)
             seed = seed_from(self.random_state)
             labels = getattr(X, "columns", None)
+            is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
             X, y = self._checked_data(X, y)
-            estimator = self._seeded_estimator(X, y, seed)
-            splits = list(check_cv(self.cv, y, classifier=is_classifier(estimator)).split(X, y, groups))
-            if not splits:
-                refuse(self, "cv", "a source of one or more splits", self.cv)
+            estimator = self._seeded_estimator(X, y, is_categorical, seed)
+            if self.estimator is None:
+                params = {f"{estimator.steps[-1][0]}__{name}": value for name, value in params.items()}
+            splits = splits_of(5 if self.cv is None else self.cv, X, y, groups, is_classifier(estimator), seed)
             folds = Folds(
                 estimator, scorer_for(estimator, self.scoring), X, y, splits, params, self.on_error == "worst"
             )
@@ -152,6 +153,9 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 refuse(self, "estimator", "one that takes features, and no precomputed matrix", self.estimator)
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
             refuse(self, "scoring", "the name of one metric, a scorer or None", self.scoring)
+        checked_jobs(self)
+        if isinstance(self.cv, Number):
+            check_integer(self, "cv", 2)
         check_integer(self, "max_features", optional=True)
         check_integer(self, "max_evaluations", optional=True)
         check_integer(self, "population_size", 2)
@@ -162,8 +166,8 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _checked_data(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Check shapes and names. An estimator that was given gets a DataFrame as it is, and judges the values."""
         if self.estimator is None:
-            X, y = validate_data(self, X, y, accept_sparse="csc", ensure_min_samples=2)
-            return X, y
+            X, checked = validate_data(self, X, y, accept_sparse="csc", ensure_min_samples=2)
+            return X, plain_target(checked, y)
         validate_data(self, X, y, skip_check_array=True)
         if not hasattr(X, "columns") or 0 in X.shape:
             X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False, estimator=self)
@@ -172,14 +176,13 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         check_consistent_length(X, y)
         return X, y
 
-    def _seeded_estimator(self, X: Any, y: Any, seed: int) -> Any:
+    def _seeded_estimator(self, X: Any, y: Any, is_categorical: bool, seed: int) -> Any:
         if self.estimator is None:
-            kind = type_of_target(y, raise_unknown=True)
-            quantity = kind == "continuous" or (y.dtype.kind in "iuf" and len(np.unique(y)) > _MOST_CLASSES)
+            quantity = not is_categorical and is_quantity(X, y, np.ones(len(y)))
             model = Ridge() if quantity else LogisticRegression(max_iter=1000)
             estimator = make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), model)
         else:
-            estimator = clone(self.estimator)
+            estimator = for_labels(clone(self.estimator), y)
         unseeded = [name for name, value in estimator.get_params().items() if value is None]
         seeds = {name: seed % 2**31 for name in unseeded if name.rpartition("__")[2] == "random_state"}
         return estimator.set_params(**seeds)

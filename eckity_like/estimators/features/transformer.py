@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
@@ -21,11 +20,11 @@ from eckity_like.estimators.features.search import FeatureSearch
 from eckity_like.estimators.features.table import Table, class_targets, standardised
 from eckity_like.estimators.fitting import seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.splits import splits_of
+from eckity_like.estimators.targets import for_labels, is_quantity, plain_target
 from eckity_like.programs.algebra import Nodes
 
 DEFAULT_FUNCTIONS = ("add", "sub", "mul", "aq", "square", "sin", "tanh")
-# Integers are labels if they take at most so many values, each for at least so many rows on average.
-_MOST_LABELS, _ROWS_PER_LABEL = 30, 5
 _MOST_CLASSES = 200
 # The most rows that an estimator is cross-validated on, unless the user gives the splits.
 _CV_ROWS = 5000
@@ -44,8 +43,8 @@ class SymbolicTransformer(FormulaFeatures):
         The model whose cross-validated score judges a set of features. By default ridge regression,
         on the classes' indicators if there are classes, and with no ``cv`` or ``scoring`` by its leave-one-out error.
     task : {"auto", "regression", "classification"}, default="auto"
-        By default the kind of ``estimator``. Without one, floats are quantities, and so are integers with more
-        than 30 values or fewer than 5 rows for each. Everything else is a label.
+        By default the kind of ``estimator``. Without one, numbers are quantities, unless they are a few whole ones
+        with no trend in the features. Everything else is a label.
     cv : int, splitter or list of splits, optional
         By default three shuffled folds, stratified for classes.
     scoring : str or callable, optional
@@ -107,18 +106,20 @@ class SymbolicTransformer(FormulaFeatures):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for features that predict ``y``: labels, a quantity, or several quantities as columns."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for features that predict ``y``: labels, a quantity, or several quantities as columns.
+
+        With ``groups``, sets of features are judged by cross-validation, on folds that keep each group whole.
+        """
         started = clock.now()
         self._check_parameters()
         functions = self._functions(DEFAULT_FUNCTIONS)
         is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        is_integer = pd.api.types.is_integer_dtype(getattr(y, "dtype", None))
-        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
-        y = y[:, 0] if y.shape[1:] == (1,) else y
-        y = np.array(y.tolist()) if y.dtype == object else y.astype(int) if is_integer else y
+        X, checked = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+        check_consistent_length(X, groups)
+        y = plain_target(checked[:, 0] if checked.shape[1:] == (1,) else checked, y)
         given = checked_weights(sample_weight, len(y))
-        task = self._task(y, given, is_categorical)
+        task = self._task(X, y, given, is_categorical)
         if is_categorical and y.dtype.kind == "f":
             y = y if task == "regression" else np.unique(y, return_inverse=True)[1]
         y = _as_labels(y) if task == "classification" else _as_quantities(y)
@@ -127,8 +128,8 @@ class SymbolicTransformer(FormulaFeatures):
         with self._threads() as spread:
             table = Table(rows, _targets(values, weights, task), weights, self._variables())
             cost = None
-            if any(value is not None for value in (self.estimator, self.cv, self.scoring)):
-                cost = self._model_cost(table, X, y, None if sample_weight is None else given, task, seed)
+            if any(value is not None for value in (self.estimator, self.cv, self.scoring, groups)):
+                cost = self._model_cost(table, X, y, None if sample_weight is None else given, groups, task, seed)
             search = FeatureSearch(table, self.n_components, cost, spread)
             usual = min(30 if cost is None else 12, 2 + len(rows) // 8)
             formulas = search.run(
@@ -151,7 +152,7 @@ class SymbolicTransformer(FormulaFeatures):
         if isinstance(self.cv, Integral):
             check_integer(self, "cv", 2)
 
-    def _task(self, y: Array, weights: Array, is_categorical: bool) -> str:
+    def _task(self, X: Array, y: Array, weights: Array, is_categorical: bool) -> str:
         if self.estimator is not None and (is_classifier(self.estimator) or is_regressor(self.estimator)):
             kind = "classification" if is_classifier(self.estimator) else "regression"
             if self.task not in ("auto", kind):
@@ -159,29 +160,23 @@ class SymbolicTransformer(FormulaFeatures):
             return kind
         if self.task != "auto":
             return self.task
-        if y.ndim > 1 or (y.dtype.kind == "f" and not is_categorical):
-            return "regression"
-        few = len(np.unique(y[weights > 0])) <= max(2, min(_MOST_LABELS, weights.sum() / _ROWS_PER_LABEL))
-        return "classification" if few or is_categorical or y.dtype.kind not in "iu" else "regression"
+        return "regression" if not is_categorical and is_quantity(X, y, weights) else "classification"
 
     def _model_cost(
-        self, table: Table, X: Array, y: Array, weights: Array | None, task: str, seed: int
+        self, table: Table, X: Array, y: Array, weights: Array | None, groups: Any, task: str, seed: int
     ) -> Callable[[list[Nodes]], float]:
         """Return a function that cross-validates the estimator on some formulas. Every set meets the same folds."""
         has_classes = task == "classification"
         model = (RidgeClassifier() if has_classes else Ridge()) if self.estimator is None else clone(self.estimator)
+        model = for_labels(model, y)
         parameters = model.get_params()
         model.set_params(**{k: seed % 2**31 for k, v in parameters.items() if k.endswith("random_state") and v is None})
         scorer = check_scoring(model, self.scoring or ("balanced_accuracy" if has_classes else "r2"))
         if self.cv is None or isinstance(self.cv, Integral):
             rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]
             rows = np.random.default_rng(seed).permutation(rows)[:_CV_ROWS]
-            X, y, weights, n_folds = X[rows], y[rows], None if weights is None else weights[rows], int(self.cv or 3)
-            stratify = has_classes and np.unique(y, return_counts=True)[1].max() >= n_folds
-            splitter = StratifiedKFold(n_folds) if stratify else KFold(n_folds)
-        else:
-            splitter = check_cv(self.cv, y, classifier=has_classes)
-        splits = list(splitter.split(X, y))
+            X, y, weights, groups = (None if a is None else np.asarray(a)[rows] for a in (X, y, weights, groups))  # type: ignore[assignment]
+        splits = splits_of(3 if self.cv is None else self.cv, X, y, groups, has_classes, seed)
         shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
 
         def weighing(rows: Array) -> dict[str, Array]:

@@ -185,3 +185,9 @@ def test_by_default_a_wide_tree_is_cut_to_a_page():
 def test_a_pipeline_is_told_to_give_its_last_step():
     with pytest.raises(TypeError, match=r"pipeline\[-1\]"):
         ek.plot_tree(make_pipeline(ek.SymbolicRegressor()))
+
+
+def test_a_boosted_formula_is_drawn():
+    X = np.random.default_rng(0).normal(size=(20, 1))
+    model = ek.SyRBo(1, ek.PlainGPRegressor(20, 2), random_state=0).fit(X, X[:, 0])
+    assert "x0" in [label.get_text() for label in ek.plot_tree(model).texts]

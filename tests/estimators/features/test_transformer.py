@@ -77,7 +77,8 @@ def test_exactly_n_components(data, count):
     ("y", "task"),
     [
         (np.arange(60) % 3, "classification"),
-        (np.arange(60.0) % 3, "regression"),
+        (np.arange(60.0) % 3, "classification"),
+        (np.arange(60.0) % 3 / 2, "regression"),
         (np.arange(60), "regression"),
         (list("abc" * 20), "classification"),
         (Y[:60] > 12, "classification"),
