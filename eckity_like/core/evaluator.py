@@ -237,7 +237,9 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
     details: dict[str, Any] = {}
     if hook == "evaluate_batch":
         fields = (
-            (result.fitness, result.inequalities, result.equalities) if isinstance(result, Evaluation) else (result,)
+            (result.fitness, result.inequalities, result.equalities, result.behaviour)
+            if isinstance(result, Evaluation)
+            else (result,)
         )
         for given in fields:
             refuse_list_of_arrays(given, f"{type(author).__name__}.{hook}()")
@@ -277,6 +279,8 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
             raise bad_result(author, hook, f"{name} as {form} for each individual", reprlib.repr(given))
         if name == "violation":
             values[np.isnan(values)] = np.inf
+        elif name == "behaviour":
+            details[name] = values.reshape(count, -1)
     for name, given in constraints.items():
         values = constraint_values(given, count, f"As {name}, {type(author).__name__}.{hook}()")
         amount = excess(values if name == "inequalities" else np.abs(values) - EQUALITY_TOLERANCE)

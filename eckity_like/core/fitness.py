@@ -38,6 +38,8 @@ class Evaluation:
     equalities : float or array-like, optional
         Constraints that are met within 1e-4 of zero. For another tolerance, give ``abs(h) - tolerance``
         as an inequality.
+    behaviour : float or sequence of float, optional
+        What the individual did, such as where a robot ended, for the algorithms that seek diversity.
     """
 
     fitness: Any
@@ -46,10 +48,12 @@ class Evaluation:
     details: Mapping[str, Any] | None = None
     inequalities: Any = None
     equalities: Any = None
+    behaviour: Any = None
 
     def all_details(self) -> dict[str, Any]:
         """Return every field but the fitness, by name."""
-        named = {name: getattr(self, name) for name in ("violation", "case_errors", "inequalities", "equalities")}
+        names = "violation", "case_errors", "inequalities", "equalities", "behaviour"
+        named = {name: getattr(self, name) for name in names}
         named.update(self.details or {})
         return {name: value for name, value in named.items() if value is not None}
 

@@ -80,3 +80,17 @@ def test_the_direction_is_stated_once():
     assert evolved(ones).execute() == [1] * 8
     with pytest.raises(ValueError, match="higher_is_better=False, but higher is better"):
         evolved(ones, higher_is_better=False)
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "width"),
+    [
+        (lambda one: ek.Evaluation(0.0, behaviour=one.vector[0]), 1),
+        (lambda one: ek.Evaluation(0.0, behaviour=one.vector[:2]), 2),
+        (ek.BatchEvaluator(lambda x: ek.Evaluation(x.sum(axis=1), behaviour=x[:, 0])), 1),
+    ],
+)
+def test_a_behaviour_is_a_row_for_each_individual(evaluator, width):
+    floats = ek.Subpopulation(evaluator, ek.GAFloatVectorCreator(3), population_size=6)
+    ek.SimpleEvolution(floats, max_generation=2, random_seed=0).evolve()
+    assert floats.batch.details["behaviour"].tolist() == [one.vector[:width] for one in floats.individuals]

@@ -1,0 +1,1 @@
+"""Evolution with neural networks: policies, weights, activation functions and architectures."""

@@ -1,0 +1,1 @@
+"""Black-box tests of how robust your own image model is."""
