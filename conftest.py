@@ -1,3 +1,5 @@
+"""Settings for collecting tests and doctests."""
+
 from importlib.util import find_spec
 from pathlib import Path
 
