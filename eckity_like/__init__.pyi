@@ -164,6 +164,7 @@ from eckity_like.genomes.tree.operators import (
     SubtreeCrossover as SubtreeCrossover,
     SubtreeMutation as SubtreeMutation,
 )
+from eckity_like.genomes.tree.subtree_cache import SubtreeCache as SubtreeCache
 from eckity_like.genomes.tree.tree import Tree as Tree
 from eckity_like.genomes.vector.creators import (
     GABitStringVectorCreator as GABitStringVectorCreator,
@@ -308,6 +309,12 @@ from eckity_like.selection.ranked import (
     RankSelection as RankSelection,
     TournamentSelection as TournamentSelection,
     TruncationSelection as TruncationSelection,
+)
+from eckity_like.vision.kinds import (
+    Features as Features,
+    FeatureVector as FeatureVector,
+    Image as Image,
+    Images as Images,
 )
 
 __version__: str

@@ -21,7 +21,7 @@ def run_in_python(primitives: PrimitiveSet, codes: Array, values: Array, inputs:
                 stack.append(stack[code])
             elif (symbol := symbols[code]).kind == "function":
                 first = len(stack) - len(symbol.takes)
-                stack[first:] = [_call(symbol, stack[first:])]
+                stack[first:] = [call_symbol(symbol, stack[first:])]
             elif symbol.kind == "variable":
                 stack.append(inputs[numbers[symbol.name]])
             else:
@@ -51,7 +51,8 @@ def as_type(numbers: Any, kind: Any) -> Any:
     return whole if np.all(whole == numbers) else numbers
 
 
-def _call(symbol: Symbol, arguments: list[Any]) -> Any:
+def call_symbol(symbol: Symbol, arguments: list[Any]) -> Any:
+    """Call a function in the fastest way that it allows."""
     if isinstance(symbol.value, Primitive):
         result = symbol.value(*arguments)
         return as_type(result, int) if symbol.returns is int else result

@@ -45,6 +45,8 @@ class Symbol:
 
 def type_name(kind: Any) -> str:
     """Name a type for a message."""
+    if typing.get_origin(kind) is Literal:
+        return str(kind).removeprefix("typing.")
     return str(getattr(kind, "__name__", kind))
 
 
@@ -66,6 +68,8 @@ def build_symbols(
     kinds = [None]
     if typed:
         kinds = list(dict.fromkeys([root_type, *(kind for s in symbols for kind in (s.returns, *s.takes))]))
+    for kind in (kind for kind in kinds if typing.get_origin(kind) is Literal):
+        symbols += [Symbol("literal", str(value), kind, value=value) for value in typing.get_args(kind)]
     integer_constants = erc_range is not None and all(isinstance(end, Integral) for end in erc_range)
     has_floats = any(_is_subclass(kind, float) for kind in kinds) or (erc_range and not integer_constants)
     number = _first(kinds, float if has_floats or int not in kinds else int) if typed else None

@@ -1,0 +1,1 @@
+"""Genetic programming that learns image features from few examples."""
