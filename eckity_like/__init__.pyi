@@ -316,6 +316,7 @@ from eckity_like.vision.kinds import (
     Image as Image,
     Images as Images,
 )
+from eckity_like.vision.learner.estimator import ImageFeatureLearner as ImageFeatureLearner
 
 __version__: str
 from eckity_like.analysis.experiments.comparison import compare_runs as compare_runs

@@ -1,0 +1,1 @@
+"""`ImageFeatureLearner`: evolving a concatenation of descriptors for a linear model."""
