@@ -57,14 +57,15 @@ def _placed(shape: tuple[int, ...], top: float, left: float, height: float, widt
     return Box(round(top * (shape[0] - rows)), round(left * (shape[1] - columns)), rows, columns)
 
 
-def outlined(box: Callable[..., Box]) -> Callable[[_Function], _Function]:
+def outlined(box: Callable[..., Box], oval: bool = False) -> Callable[[_Function], _Function]:
     """Mark a primitive that looks at one part of its first argument, so that `plot_image_program` outlines it.
 
-    ``box`` is given that image's shape and the primitive's other arguments.
+    ``box`` is given that image's shape and the primitive's other arguments. With ``oval`` the part is the ellipse
+    that fits the box.
     """
 
     def mark(function: _Function) -> _Function:
-        vars(function)["box"] = box
+        vars(function).update(box=box, is_oval=oval)
         return function
 
     return mark

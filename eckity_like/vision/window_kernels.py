@@ -8,6 +8,10 @@ the image or the stack: matrix products would leave rounding noise on flat areas
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy import float32, uint64
 
 from eckity_like.core.arrays import Array, read_only
@@ -18,6 +22,8 @@ LARGEST = float32(1e15)
 MINIMUM, MAXIMUM, MEDIAN, LAPLACIAN, SOBEL = range(5)
 # A neighbour this close to the centre is level with it.
 _TIE = float32(1e-6)
+# How many pixels of a row a linear filter computes at once.
+_STRIP = 32
 
 
 def ready(images: Any) -> Array:
@@ -70,54 +76,74 @@ def _clipped(value: Any) -> Any:
     return min(max(value, -LARGEST), LARGEST)
 
 
-@helper
-def _weigh(source: Array, step: int, taps: Array, out: Array, count: int) -> None:
-    """Set ``out[i]`` to the sum of ``taps[k] * source[i + k * step]``. There is one tap more than a multiple of 2."""
-    n_pairs = len(taps) // 2
-    middle, weight = uint64(n_pairs * step), taps[n_pairs]
-    for i in range(uint64(count)):
-        out[i] = weight * source[middle + i]
-    # Opposite taps are added first, so that an odd filter gives exactly 0 on a flat area.
-    for k in range(0, n_pairs, 2):
-        j = min(k + 1, n_pairs - 1)
-        a, b, c, d = (
-            uint64(k * step),
-            uint64((2 * n_pairs - k) * step),
-            uint64(j * step),
-            uint64((2 * n_pairs - j) * step),
-        )
-        wa, wb, wc, wd = (
-            taps[k],
-            taps[2 * n_pairs - k],
-            taps[j] * float32(j - k),
-            taps[2 * n_pairs - j] * float32(j - k),
-        )
-        for i in range(uint64(count)):
-            out[i] += (wa * source[a + i] + wb * source[b + i]) + (wc * source[c + i] + wd * source[d + i])
-
-
 @kernel
 def correlate(images: Array, down: Array, across: Array) -> Array:
-    """Filter with the sum of the outer products of the rows of ``down`` and ``across``, which are of one odd length."""
+    """Filter with the sum of the outer products of the rows of ``down`` and ``across``, each of an odd length."""
     n, height, width = images.shape
-    margin = down.shape[1] // 2
+    size, margin = height * width, across.shape[1] // 2
     span = width + 2 * margin
-    rows, columns = _mirrored(height, margin), _mirrored(width, margin)
-    own_rows, own_columns = _mirrored(height, 0), _mirrored(width, 0)
-    tall, wide = np.empty(len(rows) * width, float32), np.empty(height * span, float32)
-    part, total = np.zeros(height * span, float32), np.zeros(height * span, float32)
+    rows, columns = _mirrored(height, down.shape[1] // 2) * uint64(width), _mirrored(width, margin)
+    steps = np.arange(across.shape[1]).astype(uint64)
+    # A row's last strip runs past its end, into places that are written later or are spare.
+    own, part = np.zeros(size + _STRIP, float32), np.zeros(size + _STRIP, float32)
+    wide = np.zeros(height * span + _STRIP, float32)
     pixels, out = images.reshape(-1), np.empty(images.size, float32)
-    count = height * span - 2 * margin
-    for start in range(0, images.size, height * width):
-        _pad(pixels, start, width, rows, own_columns, tall)
+    for start in range(0, images.size, size):
+        _copy(pixels, start, own, 0, size)
         for term in range(len(down)):
-            _weigh(tall, width, down[term], part, height * width)
-            _pad(part, 0, width, own_rows, columns, wide)
-            _weigh(wide, 1, across[term], part, count)
-            for i in range(count):
-                total[i] = _clipped(part[i] + (total[i] if term else float32(0)))
-        _crop(total, span, height, width, out, start)
+            vertical, horizontal = down[term], across[term]
+            for y in range(height):
+                for x in range(0, width, _STRIP):
+                    _weigh_strip(own, x, rows, y, vertical, wide, y * span + margin + x)
+            for x in range(2 * margin):
+                place = x if x < margin else x + width
+                to, source = uint64(place), uint64(margin) + columns[place]
+                for first in range(uint64(0), uint64(height * span), uint64(span)):
+                    wide[first + to] = wide[first + source]
+            for y in range(height):
+                for x in range(0, width, _STRIP):
+                    _weigh_strip(wide, y * span + x, steps, 0, horizontal, part, y * width + x)
+            for i in range(uint64(size)):
+                out[uint64(start) + i] = _clipped(part[i] + (out[uint64(start) + i] if term else float32(0)))
     return out.reshape(n, height, width)
+
+
+@intrinsic
+def _weigh_strip(_: Any, source: Any, start: Any, offsets: Any, first: Any, taps: Any, out: Any, to: Any) -> Any:
+    """Set ``out[to + i]`` to the sum of ``taps[k] * source[start + offsets[first + k] + i]``, for i below _STRIP.
+
+    The sums stay in vector registers, which LLVM does not arrange for a plain loop. The two halves of the taps are
+    summed apart, so an odd filter gives exactly 0 on a flat area.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, offsets, taps, out = (
+            context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 2, 4, 5)
+        )
+        start, first, to = arguments[1], arguments[3], arguments[6]
+        strip, index = ir.VectorType(ir.FloatType(), _STRIP), start.type
+        name, zeros = f"llvm.fmuladd.v{_STRIP}f32", ir.Constant(strip, None)
+        multiply_add = cgutils.get_or_insert_function(builder.module, ir.FunctionType(strip, [strip] * 3), name)
+
+        def at(array: Any, place: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [place]), strip.as_pointer())
+
+        def with_tap(k: Any, total: Any) -> Any:
+            weight = builder.insert_element(zeros, builder.load(builder.gep(taps.data, [k])), index(0))
+            weights = builder.shuffle_vector(weight, zeros, ir.Constant(ir.VectorType(ir.IntType(32), _STRIP), None))
+            place = builder.add(start, builder.load(builder.gep(offsets.data, [builder.add(first, k)])))
+            return builder.call(multiply_add, [weights, builder.load(at(source, place), align=4), total])
+
+        middle, last = builder.lshr(taps.nitems, index(1)), builder.sub(taps.nitems, index(1))
+        halves = [cgutils.alloca_once_value(builder, zeros) for _ in range(2)]
+        with cgutils.for_range(builder, middle) as loop:
+            for half, k in zip(halves, (loop.index, builder.sub(last, loop.index)), strict=True):
+                builder.store(with_tap(k, builder.load(half)), half)
+        builder.store(with_tap(middle, builder.fadd(*map(builder.load, halves))), at(out, to), align=4)
+
+    if source.dtype == taps.dtype == out.dtype == types.float32 and taps.layout == "C":
+        return types.void(source, types.int64, offsets, types.int64, taps, out, types.int64), generate
+    return None
 
 
 @helper
