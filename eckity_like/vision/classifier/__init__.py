@@ -1,0 +1,1 @@
+"""One readable tree from pixels to class."""
