@@ -310,6 +310,7 @@ from eckity_like.selection.ranked import (
     TournamentSelection as TournamentSelection,
     TruncationSelection as TruncationSelection,
 )
+from eckity_like.vision.classifier.estimator import ImageGPClassifier as ImageGPClassifier
 from eckity_like.vision.kinds import (
     Features as Features,
     FeatureVector as FeatureVector,

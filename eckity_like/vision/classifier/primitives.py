@@ -23,7 +23,7 @@ Histograms = NewType("Histograms", np.ndarray)
 Direction = Literal[0, 45, 90, 135, 180, 225, 270, 315]
 """The way in which an image gets brighter, in degrees clockwise from the right."""
 
-Tap = Literal[-1.0, -0.5, 0.0, 0.5, 1.0]  # type: ignore[valid-type]
+Tap = Literal[-2, -1, 0, 1, 2]
 """One weight of a convolution."""
 
 _ROWS = np.eye(3, dtype=np.float32)
@@ -156,7 +156,7 @@ def function_set(estimator: Any) -> list[Any]:
     if isinstance(chosen, str):
         check_choice(estimator, "primitives", *PRIMITIVE_SETS)
         chosen = PRIMITIVE_SETS[chosen]
-    functions = []
+    functions: list[Any] = []
     for name, given in (("primitives", chosen), ("extra_primitives", () if extra is None else extra)):
         if not isinstance(given, (list, tuple)) or not all(map(callable, given)):
             refuse(estimator, name, "a list of annotated functions", given)
