@@ -316,8 +316,10 @@ from eckity_like.vision.kinds import (
     FeatureVector as FeatureVector,
     Image as Image,
     Images as Images,
+    on_stacks as on_stacks,
 )
 from eckity_like.vision.learner.estimator import ImageFeatureLearner as ImageFeatureLearner
+from eckity_like.vision.pictures import plot_image_program as plot_image_program
 
 __version__: str
 from eckity_like.analysis.experiments.comparison import compare_runs as compare_runs
