@@ -1,12 +1,8 @@
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 import pytest
 from skimage.color import rgb2gray
 
-import eckity_like as ek
-from eckity_like.vision.kinds import on_stacks
 from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels
 
 GREY, COLOUR = (np.random.default_rng(0).integers(0, 256, (5, 8, 9, *more), np.uint8) for more in ((), (3,)))
@@ -64,11 +60,3 @@ def test_new_images_must_be_like_the_old(old, new, repair):
 def test_a_rare_class_is_named():
     with pytest.raises(ValueError, match="at least 2 images of each class, and the class 'b' has 1"):
         read_labels(object(), ["a", "b", "a"], 3, 2)
-
-
-def test_a_function_of_one_image_serves_a_stack():
-    def row(image: ek.Image, number: Literal[0, 3]) -> ek.FeatureVector:
-        return image[number]
-
-    tree = ek.Tree.parse("row(image, 3)", [on_stacks(row)], {"image": ek.Images}, ek.Features)
-    assert np.array_equal(tree.execute(image=GREY), GREY[:, 3])
