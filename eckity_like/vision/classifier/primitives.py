@@ -65,7 +65,7 @@ def column(images: Images, top: Position, left: Position, height: Extent) -> Pix
     return _pixels(images, _column_box(images.shape[1:], top, left, height))
 
 
-@outlined(square_box)
+@outlined(square_box, oval=True)
 def circle(images: Images, top: Position, left: Position, diameter: Extent) -> Pixels:
     """Take the pixels whose centres lie in the circle that fits `eckity_like.vision.regions.square`."""
     box = square_box(images.shape[1:], top, left, diameter)
