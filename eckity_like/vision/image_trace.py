@@ -15,7 +15,7 @@ from eckity_like.programs.python_calls import call_symbol
 from eckity_like.programs.symbols import Symbol
 from eckity_like.vision.regions import Box
 
-_LINE = 18
+_LINE = 21
 
 
 class Area(NamedTuple):
@@ -129,7 +129,7 @@ class ImageTrace:
             box, is_oval = function.box(shape, *values[1:]), function.is_oval
             step.area = source.area.part(box, shape, is_oval)
             step.region = self.regions.setdefault(step.area, len(self.regions) + 1)
-            source.cut = step.region, Area(*box, is_oval)
+            source.cut = step.region, Area(box.top, box.left, box.height, box.width, is_oval)
         elif np.ndim(step.value) == 2:
             # Images that are combined are cropped, and one that shrinks alone is pooled.
             kept = step.value.shape if len(sources) > 1 else shape
@@ -149,7 +149,7 @@ def _parameter_names(symbol: Symbol) -> list[str]:
 def _filled(settings: list[str]) -> list[str]:
     lines: list[str] = []
     for setting in map(wrapped, settings):
-        if lines and len(lines[-1]) + len(setting) < _LINE:
+        if lines and len(lines[-1]) + len(setting) < _LINE and lines[-1].count("=") < 3:
             lines[-1] += f" {setting}"
         else:
             lines.append(setting)

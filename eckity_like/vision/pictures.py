@@ -24,18 +24,7 @@ _MOST_NODES, _USUAL_NODES, _DEEPEST = 500, 80, 12
 # In points.
 _WIDEST, _ORIGINAL, _THUMBNAIL, _BARS, _PADDING = 1400, 170.0, 5 * LINE_HEIGHT, 2 * LINE_HEIGHT, 4.0
 # These show on black, white and grey alike.
-_COLOURS = (
-    "#ff7f0e",
-    "#00b7d4",
-    "#e6339a",
-    "#4cc417",
-    "#f2c500",
-    "#9b6bff",
-    "#ff3b30",
-    "#2f7bff",
-    "#00c79a",
-    "#b5773a",
-)
+_COLOURS = ("#ff7f0e", "#00b7d4", "#e6339a", "#4cc417", "#f2c500", "#9b6bff", "#ff3b30", "#2f7bff", "#00c79a")
 
 
 def plot_image_program(
@@ -55,9 +44,9 @@ def plot_image_program(
     Parameters
     ----------
     model : ImageFeatureLearner, ImageGPClassifier or Tree
-        A fitted model. For a bare tree, the image is scaled by its own range.
+        A fitted model, or a tree of image primitives or the run that evolved it.
     image : array of shape (height, width) or (height, width, 3)
-        One image like the training images.
+        One image like the training images. A model scales it as it did those, and a tree takes it as it is.
     label : optional
         For a classifier with a tree for each class, whose to draw. By default the predicted class's.
     digits : int or None, default=3
@@ -78,8 +67,12 @@ def plot_image_program(
     if max_nodes is not None:
         check_count("max_nodes", max_nodes, 1, _MOST_NODES)
     diagram, stack = new_diagram(digits), _stack_of_one(image)
-    tree, image_format, title = _program_of(individual_of(model), stack, label)
-    trace = ImageTrace(tree, image_format.channels(stack), diagram)
+    if hasattr(model, "named_steps"):
+        raise TypeError("A Pipeline cannot be drawn. Pass the step that takes images, such as pipeline[0].")
+    model = individual_of(model)
+    tree, title = _program_of(model, stack, label)
+    image_format = ImageFormat.of(stack) if tree is model else model.image_format_
+    trace = ImageTrace(tree, _as_given(tree, stack) if tree is model else image_format.channels(stack), diagram)
     texts = [_text(node, step, diagram) for node, step in zip(diagram.nodes, trace.steps, strict=True)]
     if title:
         texts[-1] = f"{wrapped(title)}\n{texts[-1]}"
@@ -92,11 +85,14 @@ def plot_image_program(
             step = trace.steps[number]
             text.set(text=texts[number], y=box.y - _room(step) / 2)
             _draw_step(ax, box, step)
-    heading.set_y(panel.y - panel.height / 2 + LINE_HEIGHT * 0.75)
+    drawn = {trace.steps[number].region for number in shown if number is not None}
+    regions = {area: number for area, number in trace.regions.items() if number in drawn}
+    note = f", {len(regions)} of {len(trace.regions)} regions" * (len(regions) < len(trace.regions))
+    heading.set(text=f"input{note}", y=panel.y - panel.height / 2 + LINE_HEIGHT * 0.75)
     original = np.clip((stack[0].astype(float) - image_format.low) / (image_format.high - image_format.low or 1), 0, 1)
     size = panel.width - 2 * _PADDING, panel.height - LINE_HEIGHT - 2 * _PADDING
     place = _show(ax, original, (panel.x, panel.y + LINE_HEIGHT / 2), size, cmap="gray", vmin=0, vmax=1)
-    _draw_regions(ax, place, trace.regions)
+    _draw_regions(ax, place, regions, original.shape)
     return ax
 
 
@@ -109,8 +105,8 @@ def _stack_of_one(image: Any) -> Array:
     return as_stack([image])
 
 
-def _program_of(model: Any, stack: Array, label: Any) -> tuple[Tree, ImageFormat, str]:
-    """Return the tree to draw, the format of its images, and what its result means."""
+def _program_of(model: Any, stack: Array, label: Any) -> tuple[Tree, str]:
+    """Return the tree to draw, and what its result means."""
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
     trees = getattr(model, "programs_", None) or [getattr(model, "program_", model)]
@@ -119,17 +115,28 @@ def _program_of(model: Any, stack: Array, label: Any) -> tuple[Tree, ImageFormat
             "plot_image_program draws an ImageFeatureLearner, an ImageGPClassifier or a tree of image primitives, "
             f"not a {type(model).__name__}. For other programs, use plot_tree."
         )
-    image_format = getattr(model, "image_format_", None) or ImageFormat.of(stack)
-    image_format.check(stack)
+    if hasattr(model, "image_format_"):
+        model.image_format_.check(stack)
     classes = model.classes_.tolist() if hasattr(model, "predict") else []
     if len(trees) == 1:
         if label is not None:
             raise ValueError("label chooses among the trees of three or more classes, and this model has one tree.")
-        return trees[0], image_format, f"log-odds of {classes[1]}" if classes else ""
+        return trees[0], f"log-odds of {classes[1]}" if classes else ""
     label = model.predict(stack).tolist()[0] if label is None else label
     if label not in classes:
         raise ValueError(f"label must be one of {classes}, not {label!r}.")
-    return trees[classes.index(label)], image_format, f"score of {label}"
+    return trees[classes.index(label)], f"score of {label}"
+
+
+def _as_given(tree: Tree, stack: Array) -> dict[str, Array]:
+    """Return a bare tree's inputs. It knows no range of pixels, and a guess would show values that it never gives."""
+    if stack.dtype.kind in "iu":
+        raise ValueError(
+            "A tree takes pixels as they are, and these are integers. Pass floats on the scale that it evolved on, "
+            "such as image / 255, or pass the fitted model in place of the tree."
+        )
+    channels, names = ImageFormat(stack.shape[1:], 0, 1).channels(stack), tree.lowered().primitives.columns.names
+    return {names[0]: channels["image"]} if len(names) == len(channels) == 1 else channels
 
 
 def _is_drawn(value: Any, ndim: int) -> bool:
@@ -141,12 +148,13 @@ def _room(step: Step) -> float:
 
 
 def _text(node: Node, step: Step, diagram: Diagram) -> str:
-    value, (name, *settings) = step.value, node.label.split("\n")
-    lines = [name if step.region is None else f"{name} #{step.region}", *settings]
+    value, lines = step.value, [node.label if step.region is None else f"#{step.region} {node.label}"]
     if _room(step):
         lines.append(
             " x ".join(map(str, value.shape)) if value.ndim == 2 else f"{value.size:,} value" + "s" * (value.size > 1)
         )
+        if n_lost := np.count_nonzero(~np.isfinite(value)):
+            lines.append(f"{n_lost:,} not finite")
     elif node.kind != "constant" and (is_number(value) or isinstance(value, np.bool_)):
         lines.append(f"= {diagram.written(np.asarray(value).item())}")
     return "\n".join(lines)
@@ -175,8 +183,8 @@ def _lay_out(
 
 def _panel(boxes: list[Box], edges: list[Any], shape: tuple[int, ...]) -> Box:
     """Return a box for the original, in the corner that a tree leaves free to the left of its root."""
-    height, width = np.maximum(_ORIGINAL * np.array(shape) / max(shape), _THUMBNAIL) + 2 * _PADDING
-    height += LINE_HEIGHT
+    width = _ORIGINAL + 2 * _PADDING
+    height = max(_ORIGINAL * shape[0] / max(shape), _THUMBNAIL) + 2 * _PADDING + LINE_HEIGHT
     reach = height + LINE_HEIGHT
     lefts = [box.x - box.width / 2 for box in boxes if box.y - box.height / 2 < reach]
     lefts += [edge[-1][0] for edge in edges if edge[1][1] < reach]
@@ -234,17 +242,20 @@ def _outline(ax: Axes, place: Affine2D, area: Area, number: int) -> None:
     ax.add_artist(shape).set(transform=place + ax.transData, zorder=2.7)
 
 
-def _draw_regions(ax: Axes, place: Affine2D, regions: dict[Area, int]) -> None:
-    """Outline the regions on the original, each with its number along its top, clear of the other numbers."""
-    taken: list[tuple[float, float]] = []
-    size, measure = 0.8 * FONT_SIZE, measurer()
+def _draw_regions(ax: Axes, place: Affine2D, regions: dict[Area, int], shape: tuple[int, ...]) -> None:
+    """Outline the regions on the original, each with its number in the free place nearest to its top left."""
+    size = np.array([0.6 * box_size(str(max(regions.values(), default=1)), measurer())[0], FONT_SIZE])
+    first, last = place.transform((0, 0)), place.transform((shape[1], shape[0])) - size
+    grid = np.stack(np.meshgrid(*np.linspace(first, last, 40).T), axis=-1).reshape(-1, 2)
+    taken = np.empty((0, 2))
     for area, number in regions.items():
         _outline(ax, place, area, number)
-        corners = [(area.left + area.is_oval * area.width / 2, area.top), (area.left + area.width, area.top)]
-        (left, top), (right, _) = place.transform(corners)
-        width, y = 0.6 * box_size(str(number), measure)[0], top + size / 2 + 1
-        spots = [left + width / 2, *np.arange(left + width / 2, right - width / 2, width / 2)]
-        x = next((x for x in spots if all(abs(x - a) >= width or abs(y - b) > size for a, b in taken)), spots[0])
-        taken.append((x, y))
-        ax.add_artist(Rectangle((x - width / 2, top), width, size + 2, color=_colour(number), linewidth=0, zorder=2.8))
-        ax.add_artist(Label(x, y, str(number), size, color="black"))
+        corner = np.minimum(place.transform((area.left + area.is_oval * area.width / 2, area.top)), last)
+        spots = np.vstack([corner, grid])
+        overlaps = (np.abs(spots[:, None] - taken) <= size).all(axis=2).sum(axis=1)
+        # A number that slides along the top edge stays on its outline.
+        spot = spots[np.lexsort((np.abs(spots - corner) @ (1, 3), overlaps))[0]]
+        taken = np.vstack([taken, spot])
+        ax.add_artist(Rectangle(tuple(spot), *size, color=_colour(number), linewidth=0, zorder=2.8))
+        x, y = spot + size / 2
+        ax.add_artist(Label(x, y, str(number), 0.8 * FONT_SIZE, color="black"))
