@@ -108,8 +108,8 @@ def orientation_votes(
         cells[:] = 0
         for y in range(height):
             for x in range(width):
-                i = uint64(y * width + x)
-                at, a, b = column_cells[x] * stride + np.uint32(places[i]), lower[i], upper[i]
+                pixel = uint64(y * width + x)
+                at, a, b = column_cells[x] * stride + np.uint32(places[pixel]), lower[pixel], upper[pixel]
                 near, far = column_weights[x, 0], column_weights[x, 1]
                 line[at] += near * a
                 line[at + one] += near * b

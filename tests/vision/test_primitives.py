@@ -13,7 +13,8 @@ feature = pytest.importorskip("skimage.feature")
 skimage_filters = pytest.importorskip("skimage.filters")
 measure = pytest.importorskip("skimage.measure")
 
-SHAPES = [(1, 1), (1, 7), (6, 1), (2, 2), (3, 5), (13, 22)]
+# Linear filters work on strips of 32 pixels.
+SHAPES = [(1, 1), (1, 7), (6, 1), (2, 2), (3, 5), (13, 22), (4, 32), (9, 65)]
 ON_IMAGES = [
     function
     for module in (regions, filters, descriptors)
