@@ -48,6 +48,8 @@ nav:
       - docs/ensembles.md
       - docs/model-search.md
       - docs/feature-selection.md
+  - Images:
+      - docs/image-primitives.md
   - Reports:
       - docs/recording.md
       - docs/plots.md

@@ -1,21 +1,25 @@
-"""Draw the manual's pictures again, by running the code of plots.md: ``python docs/pictures/renew.py``."""
+"""Draw the manual's pictures again, by running their pages: ``python docs/pictures/renew.py [page ...]``."""
 
 import contextlib
 import re
 import runpy
+import sys
 import tempfile
 from pathlib import Path
 
 import matplotlib as mpl
 from PIL import Image
 
+PAGES = ["plots.md", "image-primitives.md"]
+
 if __name__ == "__main__":
     here = Path(__file__).resolve().parent
-    blocks = re.findall(r"^```python\n(.*?)^```$", (here.parent / "plots.md").read_text("utf-8"), re.M | re.S)
     mpl.use("agg")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("page.py").write_text("".join(blocks), "utf-8")
-        runpy.run_path("page.py")
+        for page in sys.argv[1:] or PAGES:
+            blocks = re.findall(r"^```python\n(.*?)^```$", (here.parent / page).read_text("utf-8"), re.M | re.S)
+            Path("page.py").write_text("".join(blocks), "utf-8")
+            runpy.run_path("page.py")
         for picture in Path().glob("*.png"):
             # A palette makes the file much smaller.
             with Image.open(picture) as image:
