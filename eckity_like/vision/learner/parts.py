@@ -15,6 +15,7 @@ from eckity_like.vision.descriptors import concat, concat3
 _FAINT = 0.02
 # A spread below this share of the values is float32's rounding.
 _ROUNDING = 1e-5
+_TOTAL_VARIANCE = 4
 
 
 @dataclass(frozen=True, order=True)
@@ -89,4 +90,4 @@ class Scaling:
 
 def side_by_side(blocks: Sequence[Array]) -> Array:
     """Join scaled parts, so that their variances add up to what suits a linear SVM's default ``C``."""
-    return np.hstack(blocks) * np.float32((4 / len(blocks)) ** 0.5)
+    return np.hstack(blocks) * np.float32((_TOTAL_VARIANCE / len(blocks)) ** 0.5)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
+from eckity_like.core.arrays import Array
 from eckity_like.vision.filters import N_PATTERNS, lbp_map
 from eckity_like.vision.gradients import cell_histograms
 from eckity_like.vision.kinds import Features, Images
@@ -20,11 +21,20 @@ _SPREAD = 0.22
 
 def lbp_cells(images: Images, radius: Literal[1, 2, 3], cells: Literal[1, 2, 3, 4]) -> Features:
     """Take the square roots of the shares of the 59 uniform local binary patterns, in each cell of a grid."""
-    codes, count = (lbp_map(images, radius) * N_PATTERNS).astype(np.intp), whole("cells", cells)
+    return _root_shares(lbp_map(images, radius), N_PATTERNS, whole("cells", cells))
+
+
+def shade_cells(images: Images, cells: Literal[1, 2, 3]) -> Features:
+    """Take the square roots of the shares of 16 shades from 0 to 1, in each cell of a grid."""
+    return _root_shares(ready(images), 16, whole("cells", cells))
+
+
+def _root_shares(stack: Array, bins: int, count: int) -> Features:
+    codes = np.fmin(np.fmax(stack * bins, 0), bins - 1).astype(np.intp)
     n, height, width = codes.shape
     cell = np.arange(height)[:, None] * count // height * count + np.arange(width) * count // width
-    length = count**2 * N_PATTERNS
-    codes += cell * N_PATTERNS
+    length = count**2 * bins
+    codes += cell * bins
     codes += np.arange(n)[:, None, None] * length
     counts = np.bincount(codes.ravel(), minlength=n * length).reshape(n, length)
     return Features(np.sqrt(counts * (count**2 / (height * width)), dtype=np.float32))

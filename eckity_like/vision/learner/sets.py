@@ -10,7 +10,7 @@ from eckity_like.core.checks import refuse
 from eckity_like.genomes.tree.creators import GrowCreator
 from eckity_like.vision import descriptors as d, filters as f, regions as r
 from eckity_like.vision.kinds import Features, Images, on_stacks
-from eckity_like.vision.learner.primitives import edge_cells, lbp_cells, upright
+from eckity_like.vision.learner.primitives import edge_cells, lbp_cells, shade_cells, upright
 from eckity_like.vision.stacks import ImageFormat
 
 Region = NewType("Region", np.ndarray)
@@ -53,9 +53,9 @@ _FGP_FILTERS: list[Any] = [
 
 SETS: dict[str, list[Any]] = {
     "default": [
-        *(d.concat, edge_cells, edge_cells, lbp_cells, lbp_cells, d.hog, d.flatten, d.dif, d.histogram),
+        *(d.concat, edge_cells, edge_cells, lbp_cells, lbp_cells, d.hog, d.flatten, d.dif, shade_cells),
         *(upright, r.region, r.max_pool, r.mean_pool, f.gaussian, f.laplacian_of_gaussian, f.sobel, f.sobel_x),
-        *(f.sobel_y, f.median_filter, f.min_filter, f.max_filter, f.signed_sqrt, f.absolute),
+        *(f.sobel_y, f.median_filter, f.min_filter, f.max_filter, f.signed_sqrt, f.absolute, f.laplacian),
     ],
     "flgp": [
         *(d.concat, d.concat3, *_FLGP_DESCRIPTORS),
@@ -79,6 +79,11 @@ _SEEDS = {
         ["flatten({0})"],
         ["edge_cells({0}, 5)", "lbp_cells({0}, 2, 3)", "flatten({0})"],
         ["edge_cells(upright({0}), 5)"],
+        [
+            *("lbp_cells({0}, 1, 1)", "lbp_cells(laplacian({0}), 1, 1)", "lbp_cells({0}, 2, 1)"),
+            "shade_cells(signed_sqrt(sobel({0})), 1)",
+        ],
+        ["shade_cells({1}, 1)", "shade_cells({2}, 1)", "shade_cells({3}, 1)", "lbp_cells({0}, 1, 1)"],
     ],
     "flgp": [["uniform_lbp({0})"], ["hog({0}, 4)"], ["sift({0})"]],
     "fgp": [["uniform_lbp({0})"], ["hog({0}, 4)"], ["sift({0})"]],
@@ -97,7 +102,7 @@ def creator_and_seeds(learner: Any, image_format: ImageFormat) -> tuple[GrowCrea
     functions += [d.concat] * (d.concat not in functions)
     channels = image_format.channel_names
     creator = GrowCreator((1, 3), functions, dict.fromkeys(channels, Images), root_type=Features, max_size=_MOST_NODES)
-    seeds = [_joined([formula.format(channels[0]) for formula in seed]) for seed in _SEEDS[given]] if is_named else []
+    seeds = [_joined([formula.format(*channels * 4) for formula in seed]) for seed in _SEEDS[given]] if is_named else []
     return creator, seeds
 
 
