@@ -109,3 +109,58 @@ def accuracy(options):
                 round(width),
                 seconds,
             )
+
+
+def speed(options):
+    import deap_image_features
+
+    header("Set", "Primitives", "Programs/s", "DEAP's", "Ratio", "Ratio if DEAP's SVM took no time")
+    for name in options.sets:
+        X, y, *roles = load(options.data, name)
+        train, _ = split(y, *roles, options.first_seed)
+        for primitives in options.primitives:
+            learner = ek.ImageFeatureLearner(primitives, generations=1, random_state=options.first_seed)
+            learner.fit(X[train], y[train])  # loads the kernels
+            started = time.process_time()
+            learner.set_params(generations=ek.ImageFeatureLearner().generations).fit(X[train], y[train])
+            ours = learner.n_evaluations_ / (time.process_time() - started)
+            count, *spent = deap_image_features.run(
+                primitives, X[train], y[train], options.deap_seconds, options.first_seed
+            )
+            row(name, primitives, ours, count / spent[0], *(ours * seconds / count for seconds in spent))
+
+
+def memory(options):
+    header("Images", "Primitives", "Peak, MB", "Fit and transform, s")
+    for shape in (["28", "28"], ["128", "96", "3"]):
+        for primitives in options.primitives:
+            command = [sys.executable, __file__, str(options.data), "--primitives", primitives, "--shape", *shape]
+            subprocess.run([*command, "--max-time", str(options.max_time)], check=True)
+
+
+def one_peak(options):
+    """Fit and transform 5,000 noisy images, with no stop on a stall. The process's peak includes the images."""
+    X, y = np.random.default_rng(0).integers(0, 256, (5000, *options.shape), np.uint8), np.arange(5000) % 10
+    learner = ek.ImageFeatureLearner(options.primitives[0], patience=None, max_time=options.max_time, random_state=0)
+    seconds, _ = timed(learner.fit_transform, X, y)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
+    row(" x ".join(map(str, X.shape)), options.primitives[0], peak, seconds)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, speed, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--sets", nargs="+", default=["mnist_5k", "fashion_mnist_900", "textures3"])
+    parser.add_argument("--primitives", nargs="+", default=["default"])
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--max-time", type=float, default=60)
+    parser.add_argument("--deap-seconds", type=float, default=15)
+    parser.add_argument("--shape", type=int, nargs="+", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.filterwarnings("ignore", "Applying `local_binary_pattern`")
+    for part in [one_peak] if arguments.shape else map(parts.get, arguments.parts):
+        part(arguments)

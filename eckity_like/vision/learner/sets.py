@@ -53,7 +53,7 @@ _FGP_FILTERS: list[Any] = [
 
 SETS: dict[str, list[Any]] = {
     "default": [
-        *(d.concat, edge_cells, edge_cells, lbp_cells, lbp_cells, d.hog, d.flatten, d.dif, shade_cells),
+        *(d.concat, edge_cells, lbp_cells, d.hog, d.flatten, d.dif, shade_cells),
         *(upright, r.region, r.max_pool, r.mean_pool, f.gaussian, f.laplacian_of_gaussian, f.sobel, f.sobel_x),
         *(f.sobel_y, f.median_filter, f.min_filter, f.max_filter, f.signed_sqrt, f.absolute, f.laplacian),
     ],
