@@ -4,6 +4,7 @@ It has the learner's primitives, each as its nearest function in scikit-image, S
 fitness: the accuracy of a linear SVM in three folds. A program that was seen before is neither run nor counted.
 """
 
+import contextlib
 import inspect
 import operator
 import random
@@ -162,9 +163,7 @@ def run(name, X, y, seconds, seed):
     toolbox.register("mate", limited(gp.cxOnePoint))
     toolbox.register("mutate", limited(partial(gp.mutUniform, expr=partial(grow, depth=2), pset=pset)))
     population = [creator.Program(grow(pset)) for _ in range(40)]
-    try:
+    with contextlib.suppress(TimeoutError):
         algorithms.eaSimple(population, toolbox, 0.8, 0.19, 1000, verbose=False)
-    except TimeoutError:
-        pass
     spent = time.process_time() - started
     return len(scores), spent, spent - sum(svm_seconds)

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,24 +20,14 @@ from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_fr
 from eckity_like.genomes.tree.subtree_cache import SubtreeCache
 from eckity_like.genomes.tree.tree import Tree
 from eckity_like.vision.learner.fitness import FeatureEvaluator
-from eckity_like.vision.learner.parts import Part, Scaling, concatenation, parts_of, side_by_side
-from eckity_like.vision.learner.search import evolve, sample_rows
+from eckity_like.vision.learner.model import Model
+from eckity_like.vision.learner.parts import side_by_side
+from eckity_like.vision.learner.search import Progress, evolve, sample_rows
 from eckity_like.vision.learner.sets import creator_and_seeds
 from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels
 
 _PIXELS_AT_ONCE = 2**19
 _FOLDS = 3
-
-
-class _Model(NamedTuple):
-    program: Tree
-    scalings: dict[Part, Scaling]
-    loss: float
-    accuracy: float
-
-    @property
-    def n_features(self) -> int:
-        return sum(len(scaling.columns) for scaling in self.scalings.values())
 
 
 class ImageFeatureLearner(TransformerMixin, BaseEstimator):
@@ -74,11 +64,12 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     program_ : Tree
-        The program with the least loss. It gives the features before they are scaled.
+        The program with the least loss, joined by the first generation's best if that was nearly as accurate. It
+        gives the features before they are scaled.
     descriptors_ : list of Tree
         The subtrees that it concatenates.
     loss_ : float
-        Its loss. The search chose by it, so it flatters the program.
+        The least loss. The search chose by it, so it flatters the program.
     pareto_front_ : DataFrame
         With ``multi_objective``, the best program of each size, smallest first. See `with_row`.
     image_format_ : ImageFormat
@@ -137,14 +128,14 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
             self.image_format_ = ImageFormat.of(images)
             creator, seeds = creator_and_seeds(self, self.image_format_)
             rows = sample_rows(labels, images[0].size, np.random.default_rng(seed))
-            evaluator = self._evaluator(images[rows], labels[rows], seed)
+            evaluator, progress = self._evaluator(images[rows], labels[rows], seed), Progress(self.patience)
             try:
                 algorithm = evolve(
                     evaluator,
                     creator,
                     seeds,
                     self.population_size,
-                    self.patience,
+                    termination_checker=progress,
                     max_generation=self.generations or (None if self.max_time else 10**9),
                     max_time=self.max_time and max(0.95 * self.max_time - (clock.now() - started), 1e-3),
                     random_seed=seed,
@@ -152,14 +143,15 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
                     executor="thread" if jobs > 1 else None,
                     cache_size=2**14,
                 )
-                self._keep(evaluator, algorithm.pareto_front_ if self.multi_objective else [algorithm.best_of_run_])
+                best = algorithm.pareto_front_ if self.multi_objective else [algorithm.best_of_run_]
+                self._keep(evaluator, best, progress.first)
             finally:
                 evaluator.close()
             self.history_, self.n_evaluations_ = algorithm.history_, algorithm.n_evaluations_
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return a row of float32 features for each image: centred, and with the same variance in each descriptor."""
+        """Return a row of float32 features for each image, centred and scaled to suit a linear model."""
         check_is_fitted(self, "program_")
         images, model = self.image_format_.check(X), self._model
         features, step = np.empty((len(images), model.n_features), np.float32), _PIXELS_AT_ONCE // images[0].size or 1
@@ -225,24 +217,22 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
         channels = self.image_format_.channels(images)
         return FeatureEvaluator(channels, labels, self.max_features, bool(self.multi_objective), model, splits)
 
-    def _keep(self, evaluator: FeatureEvaluator, best: list[Tree]) -> None:
+    def _keep(self, evaluator: FeatureEvaluator, best: list[Tree], first: Tree | None) -> None:
         """Make models of the winners, which come by rising loss."""
-        self._front: list[_Model] = []
-        for tree in best:
-            if np.isfinite((score := evaluator.score(tree)).loss):
-                parts = parts_of(tree)
-                scalings = {part: found.scaling for part in parts if (found := evaluator.measured(part))}
-                self._front.insert(0, _Model(concatenation(parts), scalings, *score))
+        self._front = [model for tree in reversed(best) if (model := Model.of(tree, evaluator))]
         if not self._front:
             raise ValueError(
                 f"No program gave from 1 to max_features={self.max_features} finite features that vary. Check that "
                 "the images differ, and raise max_features or max_time."
             )
-        self._adopt(self._front[-1])
+        chosen = self._front[-1]
+        if not self.multi_objective and first is not None and (start := Model.of(first, evaluator)):
+            chosen = chosen.hedged_with(start, self.max_features)
+        self._adopt(chosen)
         if self.multi_objective:
             rows = [(m.program.size(), m.loss, m.accuracy, m.n_features, str(m.program)) for m in self._front]
             self.pareto_front_ = pd.DataFrame(rows, columns=["size", "loss", "accuracy", "n_features", "program"])
 
-    def _adopt(self, model: _Model) -> None:
+    def _adopt(self, model: Model) -> None:
         self._model, self.program_, self.loss_ = model, model.program, model.loss
         self.descriptors_ = [part.tree for part in model.scalings]

@@ -18,8 +18,6 @@ from eckity_like.vision.learner.parts import Part, Scaling, parts_of, side_by_si
 _CACHE_BYTES = 2**28
 # For features whose variances add up to 1.
 _RIDGE = 0.1
-_MARGIN = 1.0
-_LONE = 0.0
 
 
 class Measured(NamedTuple):
@@ -125,7 +123,7 @@ class FeatureEvaluator(SimpleIndividualEvaluator):
         gram = np.asarray(sum(found.gram for found in measured)) / len(measured)
         outputs = left_out_outputs(gram, self._is_own.astype(float), _RIDGE)
         margins = outputs[self._is_own] - np.where(self._is_own, -np.inf, outputs).max(axis=1)
-        return Score(float(self._weights @ np.maximum(_MARGIN - margins, 0) ** 2) * (1 + _LONE / len(parts)), float(self._weights @ (margins > 0)))
+        return Score(float(self._weights @ np.maximum(1 - margins, 0) ** 2), float(self._weights @ (margins > 0)))
 
     def _cross_validate(self, blocks: list[Array]) -> Score:
         right, tested = np.zeros((2, len(self.labels)))

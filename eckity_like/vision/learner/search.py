@@ -1,5 +1,6 @@
 """The run that evolves a concatenation of descriptors."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.core.termination import TerminationChecker
 from eckity_like.genomes.tree.creators import TreeCreator
 from eckity_like.genomes.tree.operators import PointMutation, SubtreeCrossover, SubtreeMutation, TreeOperator
+from eckity_like.genomes.tree.tree import Tree
 from eckity_like.selection.ranked import TournamentSelection
 from eckity_like.vision.learner.fitness import FeatureEvaluator
 from eckity_like.vision.learner.parts import Part, concatenation, parts_of
@@ -82,7 +84,7 @@ def _rebuilt(genomes: Any, children: list[list[Part]]) -> Any:
 
 
 class _Distinct(MuPlusLambdaBreeder):
-    """Keeps the best, but of those with the same loss only the smallest, while there are others."""
+    """Keeps the best, but only one of those with the same loss, while there are others."""
 
     @override
     def choose_survivors(self, subpopulation: Subpopulation, contenders: Batch) -> Batch:
@@ -92,10 +94,12 @@ class _Distinct(MuPlusLambdaBreeder):
         return contenders.take(order[is_repeat.argsort(kind="stable")[: subpopulation.population_size]])
 
 
-class _Stalled(TerminationChecker):
-    """Stops when the least loss has hardly fallen in ``patience`` generations."""
+class Progress(TerminationChecker):
+    """Notes the first generation's best, and stops when the least loss has hardly fallen in ``patience`` more."""
 
-    def __init__(self, patience: int) -> None:
+    first: Tree | None = None
+
+    def __init__(self, patience: int | None) -> None:
         self.patience = patience
 
     @override
@@ -105,7 +109,9 @@ class _Stalled(TerminationChecker):
     @override
     def should_terminate(self, population: Any, best_individual: Any, gen_number: int) -> bool:
         self._losses.append(loss := np.fmin.reduce(population.sub_populations[0].batch.objectives[:, 0]))
-        if len(self._losses) <= self.patience:
+        if gen_number == 0:
+            self.first = best_individual
+        if self.patience is None or len(self._losses) <= self.patience:
             return False
         return not self._losses[-1 - self.patience] - loss > _SMALL_SHARE * loss + _SMALL_STEP
 
@@ -115,7 +121,6 @@ def evolve(
     creator: TreeCreator,
     seeds: Sequence[str],
     population_size: int,
-    patience: int | None,
     **options: Any,
 ) -> Algorithm:
     """Run the search, and return the algorithm. The options are run keywords."""
@@ -136,7 +141,10 @@ def evolve(
         population_size=population_size,
         individuals=list(seeds[:population_size]),
     )
-    options |= {"termination_checker": patience and _Stalled(patience), "progress": False, "noisy": False}
-    if evaluator.with_size:
-        return NSGA2Evolution(subpopulation, **options).evolve()
-    return SimpleEvolution(subpopulation, breeder=_Distinct(), **options).evolve()
+    options |= {"progress": False, "noisy": False}
+    with warnings.catch_warnings():
+        # The learner raises an error of its own, with the repair.
+        warnings.filterwarnings("ignore", "No individual of this run had a finite fitness")
+        if evaluator.with_size:
+            return NSGA2Evolution(subpopulation, **options).evolve()
+        return SimpleEvolution(subpopulation, breeder=_Distinct(), **options).evolve()
