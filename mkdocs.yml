@@ -49,6 +49,7 @@ nav:
       - docs/model-search.md
       - docs/feature-selection.md
   - Images:
+      - docs/image-features.md
       - docs/image-primitives.md
   - Reports:
       - docs/recording.md

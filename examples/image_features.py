@@ -16,4 +16,4 @@ X, X_test, y, y_test = train_test_split(X, y, train_size=30, stratify=y, random_
 learner = ek.ImageFeatureLearner(random_state=0).fit(X, y)
 print(*learner.descriptors_, sep="\n")
 for name, describe in {"Pixels": lambda X: X.reshape(len(X), -1) / 255, "Learned": learner.transform}.items():
-    print(f"{name}: {LinearSVC().fit(describe(X), y).score(describe(X_test), y_test):.1%} of new tiles right")
+    print(f"{name}: {LinearSVC(dual=False).fit(describe(X), y).score(describe(X_test), y_test):.1%} of new tiles right")

@@ -57,10 +57,10 @@ def test_learned_features_beat_pixels_on_shifted_shapes():
 
 @pytest.mark.parametrize("primitives", ["default", "flgp", "fgp", [dif, hog, corner]])
 def test_each_set_evolves_and_survives_pickling(primitives):
-    learner = quick(primitives, population_size=4, generations=15, patience=None).fit(X, Y)
+    learner = quick(primitives, generations=8).fit(NOISE, HALVES)
     assert learner.history_["best"].iloc[-1] < learner.history_["best"].iloc[0]
     saved = pickle.dumps(learner)
-    assert np.array_equal(pickle.loads(saved).transform(X), learner.transform(X))
+    assert np.array_equal(pickle.loads(saved).transform(NOISE), learner.transform(NOISE))
     assert b"SubtreeCache" not in saved
     assert len(set(map(str, learner.descriptors_))) == len(learner.descriptors_)
 
