@@ -16,11 +16,13 @@ from sklearn.svm import LinearSVC
 
 import eckity_like as ek
 from eckity_like.vision.descriptors import concat, dif, hog, uniform_lbp
+from eckity_like.vision.filters import gaussian
 from eckity_like.vision.learner.fitness import left_out_outputs
 from eckity_like.vision.learner.model import Model
 from eckity_like.vision.learner.parts import Scaling, concatenation, parts_of
 from eckity_like.vision.learner.primitives import edge_cells, lbp_cells, shade_cells, upright
 from eckity_like.vision.learner.search import sample_rows
+from eckity_like.vision.regions import region
 
 DIGITS = load_digits()
 X, Y = DIGITS.images[:60].astype(np.uint8), DIGITS.target[:60]
@@ -55,7 +57,7 @@ def test_learned_features_beat_pixels_on_shifted_shapes():
     assert learned > 0.8 > 0.5 > LinearSVC().fit(pixels[:100], y[:100]).score(pixels[100:], y[100:])
 
 
-@pytest.mark.parametrize("primitives", ["default", "flgp", "fgp", [dif, hog, corner]])
+@pytest.mark.parametrize("primitives", ["default", "flgp", "fgp", [dif, hog, corner, gaussian, region]])
 def test_each_set_evolves_and_survives_pickling(primitives):
     learner = quick(primitives, generations=8).fit(NOISE, HALVES)
     assert learner.history_["best"].iloc[-1] < learner.history_["best"].iloc[0]
