@@ -136,7 +136,7 @@ def if_greater(a: float, b: float, then: float, otherwise: float) -> float:
 
 def _per_image(numbers: Any) -> float:
     """Return a column in float64, which is what a ``float`` is in a tree."""
-    return numbers.astype(float)  # type: ignore[no-any-return]
+    return numbers.astype(float)
 
 
 _ARITHMETIC = (f_add, f_sub, f_sub, f_mul, f_aq, if_greater)
