@@ -311,6 +311,7 @@ from eckity_like.selection.ranked import (
     TruncationSelection as TruncationSelection,
 )
 from eckity_like.vision.classifier.estimator import ImageGPClassifier as ImageGPClassifier
+from eckity_like.vision.classifier.primitives import Pixels as Pixels
 from eckity_like.vision.kinds import (
     Features as Features,
     FeatureVector as FeatureVector,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from eckity_like.algorithms.simple_evolution import SimpleEvolution
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.checks import check_integer, check_number, refuse
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
+from eckity_like.estimators.classifiers.base import class_weights
 from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.grafts import PruneMutation
@@ -24,12 +26,16 @@ from eckity_like.genomes.tree.tree import Tree
 from eckity_like.selection.ranked import TournamentSelection
 from eckity_like.vision.classifier.fitness import ThresholdEvaluator, per_image
 from eckity_like.vision.classifier.operators import NudgeMutation, WeightedTermMutation, rounded
-from eckity_like.vision.classifier.primitives import function_set
+from eckity_like.vision.classifier.primitives import function_set, is_ready_made
+from eckity_like.vision.classifier.trial import try_primitive
 from eckity_like.vision.kinds import Images
 from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels
 
+_QUICK_SEARCH_PIXELS = 2**21
 _MOST_SEARCH_PIXELS = 2**24
 _PIXELS_AT_ONCE = 2**21
+# A user's primitive may be slow on images of any size.
+_UNKNOWN_TREES_AT_ONCE = 4
 
 
 class ImageGPClassifier(ClassifierMixin, BaseEstimator):
@@ -51,11 +57,12 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         The most nodes in a tree. Each coordinate of a region is a node.
     parsimony : float, default=0.001
         How much log loss a node must save to earn its place.
-    max_samples : int, default=1000
-        The most training images that are used, drawn evenly from the classes. Fewer are used if they hold
-        over 2**24 pixels, but always two or more of each class.
-    class_weight : {"balanced", None}, default="balanced"
-        Whether predictions take the classes as equally likely, or with None as frequent as they are in ``y``.
+    max_samples : int, optional
+        The most training images that are used, drawn evenly from the classes. By default 1,000, or as many as hold
+        2**21 pixels, but 20 for each class. Memory limits them to 2**24 pixels. Two of each class are always used.
+    class_weight : "balanced", dict or None, default="balanced"
+        Predictions take the classes as equally likely; with None, as frequent as they are in ``y``; with a dict
+        from label to weight, as that many times more frequent.
     n_jobs : int, optional
         How many threads run trees; -1 for one per core.
     random_state : int, RandomState or Generator, optional
@@ -93,8 +100,8 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         max_time: float | None = None,
         max_size: int = 60,
         parsimony: float = 0.001,
-        max_samples: int = 1000,
-        class_weight: str | None = "balanced",
+        max_samples: int | None = None,
+        class_weight: Any = "balanced",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -122,7 +129,9 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
             rows = self._draw_rows(labels, rng)
             parts, names = list(self._parts(images[rows])), self.image_format_.channel_names
             cache = SubtreeCache({name: np.concatenate([part.pop(name) for part in parts]) for name in names})
-            priors = np.log(counts / counts.mean()) * (self.class_weight is None)
+            for function in dict.fromkeys(filterfalse(is_ready_made, functions)):
+                try_primitive(function, cache.inputs[names[0]][[0, len(rows) // 2, -1]])
+            priors = np.log(class_weights(self, counts) * counts / counts.mean())
             shifts = {1: priors[1] - priors[0]} if len(counts) == 2 else dict(enumerate(priors))
             self.programs_: list[Tree] = []
             for label, shift in shifts.items():
@@ -171,10 +180,9 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         check_integer(self, "population_size", 2)
         check_integer(self, "max_generation", 0, optional=True)
         check_integer(self, "max_size")
-        check_integer(self, "max_samples", 4)
+        check_integer(self, "max_samples", 4, optional=True)
         check_number(self, "max_time", 0, optional=True)
         check_number(self, "parsimony", 0)
-        check_choice(self, "class_weight", "balanced", None)
         if self.max_time == 0:
             refuse(self, "max_time", "a positive number of seconds or None", self.max_time)
         if self.max_generation is None and self.max_time is None:
@@ -182,7 +190,9 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
 
     def _draw_rows(self, labels: Array, rng: np.random.Generator) -> Array:
         """Take an image of each class in turn, so that a rare class is kept whole."""
-        most = min(self.max_samples, _MOST_SEARCH_PIXELS // math.prod(self.image_format_.shape[:2]))
+        pixels = math.prod(self.image_format_.shape[:2])
+        quick = max(min(1000, _QUICK_SEARCH_PIXELS // pixels), 20 * len(self.classes_))
+        most = min(self.max_samples or quick, _MOST_SEARCH_PIXELS // pixels)
         order = np.lexsort((rng.random(len(labels)), labels))
         turns = np.arange(len(order)) - labels[order].searchsorted(labels[order])
         return np.sort(order[turns.argsort(kind="stable")[: max(most, 2 * len(self.classes_))]])
@@ -192,9 +202,19 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         for first in range(0, len(images), step):
             yield self.image_format_.channels(images[first : first + step])
 
+    def _trees_per_call(self, n_images: int, functions: list[Any], n_jobs: int) -> int:
+        """Keep calls short, as the clock is read between them. Their size never changes a score."""
+        if self.max_time is not None and not all(map(is_ready_made, functions)):
+            most = _UNKNOWN_TREES_AT_ONCE
+        else:
+            most = math.ceil(self.population_size / n_jobs)
+        return max(1, min(most, 2 * _PIXELS_AT_ONCE // (n_images * math.prod(self.image_format_.shape[:2]))))
+
     def _evolve(
         self, evaluator: ThresholdEvaluator, functions: list[Any], seconds: float, rng: np.random.Generator
     ) -> Tree:
+        n_jobs = checked_jobs(self)
+        evaluator.rows_per_call = self._trees_per_call(len(evaluator.is_member), functions, n_jobs)
         terminals = dict.fromkeys(self.image_format_.channel_names, Images)
         creator = HalfCreator((2, 3), functions, terminals, None, self.parsimony, float, self.max_size)
         shares = {
@@ -212,7 +232,6 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
             selection_methods=TournamentSelection(7),
             population_size=self.population_size,
         )
-        n_jobs = checked_jobs(self)
         algorithm = SimpleEvolution(
             trees,
             max_generation=self.max_generation,

@@ -150,6 +150,11 @@ PRIMITIVE_SETS = {
 }
 
 
+def is_ready_made(function: Any) -> bool:
+    """Tell whether a function is one of those in the named sets."""
+    return any(function in functions for functions in PRIMITIVE_SETS.values())
+
+
 def function_set(estimator: Any) -> list[Any]:
     """Return the functions that an estimator's ``primitives`` and ``extra_primitives`` stand for."""
     chosen, extra = estimator.primitives, estimator.extra_primitives
