@@ -104,20 +104,24 @@ def test_pipelines_clones_and_pickles(fitted):
 
 
 def test_a_sample_keeps_a_rare_class_and_large_images_make_it_smaller():
-    rows = np.concatenate([np.flatnonzero(Y == 0), np.flatnonzero(Y == 1)[:5]])
-    model = quick(max_samples=10).fit(X[rows], Y[rows])
-    assert model.n_samples_used_ == 10
-    assert model.score(X, Y) > 0.85
+    seen = []
+
+    def corner(images: ek.Images) -> float:
+        seen.append(images[:, 0, 0])
+        return seen[-1]
+
+    labels = np.arange(100) >= 96
+    model = quick([corner], max_samples=10).fit(np.ones((100, 8, 8)) * labels[:, None, None], labels)
+    assert (model.n_samples_used_, len(seen[-1]), seen[-1].sum()) == (10, 10, 4)
     large, model = np.zeros((200, 128, 128), bool), quick("2tgp", population_size=2, max_generation=0)
     assert model.fit(large, Y[:200]).n_samples_used_ == 128
 
 
 def test_the_clock_is_shared_by_the_classes_and_read_within_a_generation(monkeypatch):
-    seconds = itertools.count()
     spent = [0]
 
     def slow(images: ek.Images, top: p.Position, left: p.Position) -> float:
-        spent[0] = next(seconds)
+        spent[0] += 1
         return images[:, int(7 * top), int(7 * left)]
 
     monkeypatch.setattr(clock, "now", lambda: spent[0])
