@@ -50,6 +50,7 @@ nav:
       - docs/feature-selection.md
   - Images:
       - docs/image-features.md
+      - docs/image-classifier.md
       - docs/image-primitives.md
   - Reports:
       - docs/recording.md

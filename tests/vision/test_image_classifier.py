@@ -25,7 +25,9 @@ NOISE = np.random.default_rng(0).random((6, 9, 12), np.float32)
 
 
 def quick(*primitives, **options):
-    return ek.ImageGPClassifier(*primitives, **{"population_size": 30, "max_generation": 3, "random_state": 0} | options)
+    return ek.ImageGPClassifier(
+        *primitives, **{"population_size": 30, "max_generation": 3, "random_state": 0} | options
+    )
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,10 @@ def try_primitive(function: Any, images: Array) -> None:
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
         return
     signature = inspect.signature(function, eval_str=True)
-    kinds = [parameter.annotation for parameter in signature.parameters.values() if parameter.default is parameter.empty]
-    stacks = {
+    kinds = [
+        parameter.annotation for parameter in signature.parameters.values() if parameter.default is parameter.empty
+    ]
+    stacks: dict[Any, Array] = {
         Images: images,
         Pixels: images.reshape(len(images), -1),
         Histograms: gradients(Images(images), 0.0, 0.0, 1.0, 1.0),
