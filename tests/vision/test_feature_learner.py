@@ -91,6 +91,13 @@ def test_a_seed_gives_one_result_however_the_data_is_held(fitted):
     assert np.array_equal(other.transform(X / 16), fitted.transform(X))
 
 
+def test_large_images_give_the_features_of_their_shrunk_copies():
+    small = np.random.default_rng(0).integers(0, 256, (4, 140, 150, 3), np.uint8)
+    large = np.pad(small.repeat(2, axis=1).repeat(2, axis=2), [(0, 0), (0, 1), (0, 0), (0, 0)])
+    features = [quick([dif], population_size=2).fit_transform(images, HALVES[:4]) for images in (small, large)]
+    assert np.array_equal(*features)
+
+
 def test_a_colour_that_grey_hides_is_found():
     images = np.random.default_rng(0).random((40, 16, 11, 3))
     y = np.arange(40) % 2

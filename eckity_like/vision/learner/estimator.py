@@ -24,7 +24,8 @@ from eckity_like.vision.learner.model import Model
 from eckity_like.vision.learner.parts import side_by_side
 from eckity_like.vision.learner.search import Progress, evolve, sample_rows
 from eckity_like.vision.learner.sets import creator_and_seeds
-from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels
+from eckity_like.vision.learner.shrinking import ShrinkingFormat
+from eckity_like.vision.stacks import as_stack, read_labels
 
 _PIXELS_AT_ONCE = 2**19
 _FOLDS = 3
@@ -125,7 +126,7 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
             self._check_parameters()
             jobs, seed, images = checked_jobs(self), seed_from(self.random_state), as_stack(X)
             labels = read_labels(self, y, len(images), 2 if self.estimator is None else _FOLDS)[1]
-            self.image_format_ = ImageFormat.of(images)
+            self.image_format_ = ShrinkingFormat.of(images)
             creator, seeds = creator_and_seeds(self, self.image_format_)
             rows = sample_rows(labels, images[0].size, np.random.default_rng(seed))
             evaluator, progress = self._evaluator(images[rows], labels[rows], seed), Progress(self.patience)

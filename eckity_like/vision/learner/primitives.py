@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from eckity_like.core.arrays import Array
+from eckity_like.vision.descriptors import histogram
 from eckity_like.vision.filters import N_PATTERNS, lbp_map
 from eckity_like.vision.gradients import cell_histograms
 from eckity_like.vision.kinds import Features, Images
@@ -30,14 +31,9 @@ def shade_cells(images: Images, cells: Literal[1, 2, 3]) -> Features:
 
 
 def _root_shares(stack: Array, bins: int, count: int) -> Features:
-    codes = np.fmin(np.fmax(stack * bins, 0), bins - 1).astype(np.intp)
-    n, height, width = codes.shape
-    cell = np.arange(height)[:, None] * count // height * count + np.arange(width) * count // width
-    length = count**2 * bins
-    codes += cell * bins
-    codes += np.arange(n)[:, None, None] * length
-    counts = np.bincount(codes.ravel(), minlength=n * length).reshape(n, length)
-    return Features(np.sqrt(counts * (count**2 / (height * width)), dtype=np.float32))
+    bands = np.array_split(stack, min(count, stack.shape[1]), axis=1)
+    cells = [cell for band in bands for cell in np.array_split(band, min(count, stack.shape[2]), axis=2)]
+    return Features(np.sqrt(np.hstack([histogram(Images(cell), bins) for cell in cells])))
 
 
 def edge_cells(images: Images, cells: Literal[1, 2, 3, 4, 5, 6, 7]) -> Features:
