@@ -72,7 +72,8 @@ def plot_image_program(
     model = individual_of(model)
     tree, title = _program_of(model, stack, label)
     image_format = ImageFormat.of(stack) if tree is model else model.image_format_
-    trace = ImageTrace(tree, _as_given(tree, stack) if tree is model else image_format.channels(stack), diagram)
+    channels = _as_given(tree, stack) if tree is model else image_format.channels(stack)
+    trace = ImageTrace(tree, channels, diagram)
     texts = [_text(node, step, diagram) for node, step in zip(diagram.nodes, trace.steps, strict=True)]
     if title:
         texts[-1] = f"{wrapped(title)}\n{texts[-1]}"
@@ -92,7 +93,10 @@ def plot_image_program(
     original = np.clip((stack[0].astype(float) - image_format.low) / (image_format.high - image_format.low or 1), 0, 1)
     size = panel.width - 2 * _PADDING, panel.height - LINE_HEIGHT - 2 * _PADDING
     place = _show(ax, original, (panel.x, panel.y + LINE_HEIGHT / 2), size, cmap="gray", vmin=0, vmax=1)
-    _draw_regions(ax, place, regions, original.shape)
+    # A model may shrink large images.
+    seen = next(iter(channels.values())).shape[1:]
+    place = Affine2D(place.get_matrix() @ np.diag([original.shape[1] / seen[1], original.shape[0] / seen[0], 1]))
+    _draw_regions(ax, place, regions, seen)
     return ax
 
 
