@@ -51,6 +51,7 @@ nav:
   - Images:
       - docs/image-features.md
       - docs/image-classifier.md
+      - docs/textures.md
       - docs/image-primitives.md
   - Reports:
       - docs/recording.md

@@ -321,6 +321,7 @@ from eckity_like.vision.kinds import (
 )
 from eckity_like.vision.learner.estimator import ImageFeatureLearner as ImageFeatureLearner
 from eckity_like.vision.pictures import plot_image_program as plot_image_program
+from eckity_like.vision.texture.descriptor import TextureDescriptor as TextureDescriptor
 
 __version__: str
 from eckity_like.analysis.experiments.comparison import compare_runs as compare_runs

@@ -1,0 +1,1 @@
+"""GP-criptor: an evolved relative of local binary patterns."""
