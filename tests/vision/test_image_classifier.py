@@ -25,9 +25,7 @@ NOISE = np.random.default_rng(0).random((6, 9, 12), np.float32)
 
 
 def quick(*primitives, **options):
-    return ek.ImageGPClassifier(
-        *primitives, **{"population_size": 30, "max_generation": 3, "random_state": 0} | options
-    )
+    return ek.ImageGPClassifier(*primitives, **{"population_size": 30, "generations": 3, "random_state": 0} | options)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +35,7 @@ def fitted():
 
 @pytest.mark.parametrize("name", p.PRIMITIVE_SETS)
 def test_each_set_learns_and_its_formula_is_the_whole_model(name):
-    model = quick(name, max_generation=6).fit(X[:40], Y[:40])
+    model = quick(name, generations=6).fit(X[:40], Y[:40])
     assert model.score(X[40:], Y[40:]) > 0.9
     tree = ek.Tree.parse(str(model.program_), p.PRIMITIVE_SETS[name], {"image": ek.Images}, float)
     log_odds = tree.execute(**model.image_format_.channels(X))
@@ -48,9 +46,9 @@ def test_each_set_learns_and_its_formula_is_the_whole_model(name):
 def test_evolution_improves_on_the_first_generation():
     hard = load_digits()
     images, labels = hard.images[:80], hard.target[:80] % 2
-    first, later = (quick(max_generation=count).fit(images, labels).program_ for count in (0, 15))
+    first, later = (quick(generations=count).fit(images, labels).program_ for count in (0, 15))
     assert later.get_pure_fitness() < 0.8 * first.get_pure_fitness()
-    assert quick(max_size=15, parsimony=0, max_generation=10).fit(images, labels).program_.size() <= 15
+    assert quick(max_size=15, parsimony=0, generations=10).fit(images, labels).program_.size() <= 15
 
 
 @pytest.mark.parametrize("names", [("zero", "one"), (7, 5), (True, False)])
@@ -64,7 +62,7 @@ def test_any_labels(names):
 
 def test_more_classes_get_a_tree_each_and_a_refit_forgets_the_single_tree(fitted):
     labels = np.array(["c", "a", "b"])[DIGITS.target]
-    model = pickle.loads(pickle.dumps(fitted)).set_params(max_generation=6).fit(DIGITS.images[:90], labels[:90])
+    model = pickle.loads(pickle.dumps(fitted)).set_params(generations=6).fit(DIGITS.images[:90], labels[:90])
     assert len(model.programs_) == 3
     assert not hasattr(model, "program_")
     assert model.score(DIGITS.images[90:], labels[90:]) > 0.75
@@ -77,7 +75,7 @@ def test_more_classes_get_a_tree_each_and_a_refit_forgets_the_single_tree(fitted
 def test_images_that_tell_nothing_give_the_weighted_frequencies(counts):
     blank, labels, shares = np.ones((40, 8, 8)), np.repeat(range(len(counts)), counts), np.array(counts, float)
     for weight, expected in [("balanced", shares**0), (None, shares), ({1: 3}, shares * [1, 3, 1][: len(counts)])]:
-        model = quick(class_weight=weight, max_generation=0).fit(blank, labels)
+        model = quick(class_weight=weight, generations=0).fit(blank, labels)
         np.testing.assert_allclose(model.predict_proba(blank[:1])[0], expected / expected.sum(), atol=0.005)
 
 
@@ -115,7 +113,7 @@ def test_a_sample_keeps_a_rare_class_and_large_images_make_it_smaller():
     labels = np.arange(100) >= 96
     model = quick([corner], max_samples=10).fit(np.ones((100, 8, 8)) * labels[:, None, None], labels)
     assert (model.n_samples_used_, len(seen[-1]), seen[-1].sum()) == (10, 10, 4)
-    large, model = np.zeros((200, 128, 128), bool), quick("2tgp", population_size=2, max_generation=0)
+    large, model = np.zeros((200, 128, 128), bool), quick("2tgp", population_size=2, generations=0)
     assert model.fit(large, Y[:200]).n_samples_used_ == 128
 
 
@@ -127,7 +125,7 @@ def test_the_clock_is_shared_by_the_classes_and_read_within_a_generation(monkeyp
         return images[:, int(7 * top), int(7 * left)]
 
     monkeypatch.setattr(clock, "now", lambda: spent[0])
-    model = quick([slow], population_size=200, max_generation=None, max_time=60).fit(DIGITS.images, DIGITS.target)
+    model = quick([slow], population_size=200, generations=None, max_time=60).fit(DIGITS.images, DIGITS.target)
     assert len(model.programs_) == 3
     assert 60 <= spent[0] <= 68
 
@@ -184,7 +182,7 @@ def never_finite(images: ek.Images) -> float:
         ({"extra_primitives": [ek.f_ifgt]}, "if_greater"),
         ({"primitives": [never_finite]}, "No tree gave a finite number"),
         ({"primitives": "4tgp"}, "gp-hog"),
-        ({"max_generation": None}, "unless max_time"),
+        ({"generations": None}, "unless max_time"),
         ({"max_time": 0}, "max_time"),
         ({"max_size": 3}, "max_size"),
         ({"class_weight": "even"}, "class_weight"),

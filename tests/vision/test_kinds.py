@@ -53,7 +53,7 @@ def test_a_pickled_primitive_is_the_same_object(pickler):
 def test_fitted_models_pickle_with_a_function_of_one_image():
     learner = ek.ImageFeatureLearner([row], population_size=4, generations=1, random_state=0).fit(IMAGES, LABELS)
     assert np.array_equal(pickle.loads(pickle.dumps(learner)).transform(IMAGES), learner.transform(IMAGES))
-    model = ek.ImageGPClassifier([level, share_above, ek.f_sub], population_size=6, max_generation=0, random_state=0)
+    model = ek.ImageGPClassifier([level, share_above, ek.f_sub], population_size=6, generations=0, random_state=0)
     scores = model.fit(IMAGES, LABELS).decision_function(IMAGES)
     assert np.array_equal(pickle.loads(pickle.dumps(model)).decision_function(IMAGES), scores)
 

@@ -97,7 +97,7 @@ def test_what_is_not_finite_is_counted():
 
 @pytest.mark.parametrize("n_images", [6, 9])
 def test_a_classifier_shows_the_score_that_it_predicts_with(n_images):
-    model = ek.ImageGPClassifier(population_size=10, max_generation=0, random_state=0)
+    model = ek.ImageGPClassifier(population_size=10, generations=0, random_state=0)
     scores = np.ravel(model.fit(COLOUR[:n_images], LABELS[:n_images]).decision_function(COLOUR[:1]))
     given = plt.subplots()[1]
     assert ek.plot_image_program(model, COLOUR[0].tolist(), digits=None, ax=given) is given

@@ -49,7 +49,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         Annotated functions to add to those.
     population_size : int, default=200
         The number of trees in a generation.
-    max_generation : int or None, default=30
+    generations : int or None, default=30
         The generations for each tree. None leaves the end to ``max_time``.
     max_time : float, optional
         A limit in seconds for the whole fit, which the classes share evenly.
@@ -85,7 +85,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
     --------
     >>> from sklearn.datasets import load_digits
     >>> digits = load_digits(n_class=2)
-    >>> model = ImageGPClassifier(max_generation=3, random_state=0).fit(digits.images[:40], digits.target[:40])
+    >>> model = ImageGPClassifier(generations=3, random_state=0).fit(digits.images[:40], digits.target[:40])
     >>> model.score(digits.images[40:], digits.target[40:]) > 0.9
     True
     """
@@ -96,7 +96,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         *,
         extra_primitives: Sequence[Callable[..., Any]] | None = None,
         population_size: int = 200,
-        max_generation: int | None = 30,
+        generations: int | None = 30,
         max_time: float | None = None,
         max_size: int = 60,
         parsimony: float = 0.001,
@@ -108,7 +108,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         self.primitives = primitives
         self.extra_primitives = extra_primitives
         self.population_size = population_size
-        self.max_generation = max_generation
+        self.generations = generations
         self.max_time = max_time
         self.max_size = max_size
         self.parsimony = parsimony
@@ -178,15 +178,15 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         check_integer(self, "population_size", 2)
-        check_integer(self, "max_generation", 0, optional=True)
+        check_integer(self, "generations", 0, optional=True)
         check_integer(self, "max_size")
         check_integer(self, "max_samples", 4, optional=True)
         check_number(self, "max_time", 0, optional=True)
         check_number(self, "parsimony", 0)
         if self.max_time == 0:
             refuse(self, "max_time", "a positive number of seconds or None", self.max_time)
-        if self.max_generation is None and self.max_time is None:
-            refuse(self, "max_generation", "an integer, unless max_time is given", None)
+        if self.generations is None and self.max_time is None:
+            refuse(self, "generations", "an integer, unless max_time is given", None)
 
     def _draw_rows(self, labels: Array, rng: np.random.Generator) -> Array:
         """Take an image of each class in turn, so that a rare class is kept whole."""
@@ -234,7 +234,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         )
         algorithm = SimpleEvolution(
             trees,
-            max_generation=self.max_generation,
+            max_generation=self.generations,
             # A run that is out of time still scores a tree, so every class gets one.
             max_time=None if math.isinf(seconds) else max(seconds, 1e-3),
             random_seed=int(rng.integers(2**31)),

@@ -20,7 +20,7 @@ from eckity_like.estimators.classifiers.geometric.genome import (
 from eckity_like.estimators.classifiers.geometric.rules import covers
 from eckity_like.estimators.classifiers.geometric.tidying import decoded
 
-SMALL = {"population_size": 30, "max_generation": 4}
+SMALL = {"population_size": 30, "generations": 4}
 X, Y = load_iris(return_X_y=True)
 
 
@@ -85,7 +85,7 @@ def test_the_limits_hold_and_noise_gets_no_rule():
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e9), ([1e-100, 1e100, 1e50, 1e-50], 0)])
 def test_any_scale_fits_and_exports_exactly(scale, shift):
-    model = fit(X * scale + shift, Y, max_generation=30)
+    model = fit(X * scale + shift, Y, generations=30)
     assert model.score(X * scale + shift, Y) > 0.94
     grid = np.random.default_rng(0).uniform(0, 8, (5000, 4)).round(2) * scale + shift
     predicted = model.predict(grid)
@@ -95,7 +95,7 @@ def test_any_scale_fits_and_exports_exactly(scale, shift):
 
 def test_the_printed_rules_are_the_model():
     points, y = make_blobs(300, centers=5, cluster_std=2, random_state=0)
-    model = fit(points, y, parsimony=0.1, max_generation=20)
+    model = fit(points, y, parsimony=0.1, generations=20)
     code = model.rules_.replace("\n  or", " or").replace("\n    ", "\n    label = ")
     for (x0, x1), label in zip(points, model.predict(points), strict=True):
         names = {"x0": x0, "x1": x1}
@@ -128,7 +128,7 @@ def test_one_class_leaves_out_the_space_between_two_clusters():
 def test_one_class_bounds_every_one_of_twenty_features():
     scales = 10.0 ** np.arange(-10, 10)
     train, test = np.random.default_rng(0).normal(size=(2, 500, 20)) * scales
-    model = ek.GeometricOneClass(max_generation=20, random_state=0).fit(train)
+    model = ek.GeometricOneClass(generations=20, random_state=0).fit(train)
     assert (model.predict(test) == 1).mean() > 0.93
     assert (model.predict(np.vstack([np.diag(9 * scales), np.diag(-9 * scales)])) == -1).all()
 

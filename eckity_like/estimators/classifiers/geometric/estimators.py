@@ -39,7 +39,7 @@ class _Geometric(BaseEstimator):
 
     def _start_fit(self) -> int:
         """Refuse wrong parameters, forget the last fit, and return the seed."""
-        for name in ("max_clauses", "max_conditions", "max_generation"):
+        for name in ("max_clauses", "max_conditions", "generations"):
             check_integer(self, name)
         check_integer(self, "max_terms", optional=True)
         check_integer(self, "population_size", 2)
@@ -76,7 +76,7 @@ class GeometricClassifier(ClassifierMixin, _Geometric):
         Whether a shape may be the inside or the outside of a ball, which has a radius for each of its features.
     parsimony : float, default=1.0
         Scales the price of a term. More gives shorter rules.
-    population_size, max_generation : int, default=200
+    population_size, generations : int, default=200
         The budget for each rule. A search ends early once it stops improving.
     class_weight : "balanced", dict or None, default="balanced"
         How much each class's rows count.
@@ -106,7 +106,7 @@ class GeometricClassifier(ClassifierMixin, _Geometric):
         circles: bool = True,
         parsimony: float = 1.0,
         population_size: int = 200,
-        max_generation: int = 200,
+        generations: int = 200,
         class_weight: Any = "balanced",
         random_state: Any = None,
     ) -> None:
@@ -116,7 +116,7 @@ class GeometricClassifier(ClassifierMixin, _Geometric):
         self.circles = circles
         self.parsimony = parsimony
         self.population_size = population_size
-        self.max_generation = max_generation
+        self.generations = generations
         self.class_weight = class_weight
         self.random_state = random_state
 
@@ -192,7 +192,7 @@ class GeometricOneClass(OutlierMixin, _Geometric):
     contamination : float, default=0.01
         The share of the training rows to leave outside, up to 0.5. If that is less than one row, the
         boundary stays where the search put it.
-    max_clauses, max_conditions, max_terms, circles, parsimony, population_size, max_generation, random_state
+    max_clauses, max_conditions, max_terms, circles, parsimony, population_size, generations, random_state
         As in `GeometricClassifier`, but by default a shape may use every feature.
 
     Attributes
@@ -219,7 +219,7 @@ class GeometricOneClass(OutlierMixin, _Geometric):
         circles: bool = True,
         parsimony: float = 1.0,
         population_size: int = 200,
-        max_generation: int = 200,
+        generations: int = 200,
         random_state: Any = None,
     ) -> None:
         self.contamination = contamination
@@ -229,7 +229,7 @@ class GeometricOneClass(OutlierMixin, _Geometric):
         self.circles = circles
         self.parsimony = parsimony
         self.population_size = population_size
-        self.max_generation = max_generation
+        self.generations = generations
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -137,7 +137,7 @@ class RuleSearch:
             individuals=[FloatVector(vector=seed) for seed in seeds],
         )  # fmt: skip
         algorithm = SimpleEvolution(
-            rules, max_generation=self.settings.max_generation, termination_checker=_Plateau(price / 10),
+            rules, max_generation=self.settings.generations, termination_checker=_Plateau(price / 10),
             random_seed=int(self.rng.integers(2**63)), progress=False,
         )  # fmt: skip
         best = algorithm.evolve().best_of_run_
