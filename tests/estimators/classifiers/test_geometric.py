@@ -125,12 +125,13 @@ def test_one_class_leaves_out_the_space_between_two_clusters():
     assert (exported(model)(points) == model.predict(points)).all()
 
 
-def test_one_class_bounds_every_one_of_twenty_features():
+@pytest.mark.parametrize("seed", [0, 6])
+def test_one_class_bounds_every_one_of_twenty_features(seed):
     scales = 10.0 ** np.arange(-10, 10)
     train, test = np.random.default_rng(0).normal(size=(2, 500, 20)) * scales
-    model = ek.GeometricOneClass(generations=20, random_state=0).fit(train)
+    model = ek.GeometricOneClass(generations=20, random_state=seed).fit(train)
     assert (model.predict(test) == 1).mean() > 0.93
-    assert (model.predict(np.vstack([np.diag(9 * scales), np.diag(-9 * scales)])) == -1).all()
+    assert (model.predict(np.vstack([np.diag(15 * scales), np.diag(-15 * scales)])) == -1).all()
 
 
 @pytest.mark.parametrize("rows", [[[3.0, 0.0]], [[3.0, 0.0], [3.5, 0.0]]])

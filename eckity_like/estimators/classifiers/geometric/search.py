@@ -17,7 +17,7 @@ from eckity_like.estimators.classifiers.geometric.genome import (
     Stock,
     separating_conditions,
 )
-from eckity_like.estimators.classifiers.geometric.rules import Rule
+from eckity_like.estimators.classifiers.geometric.rules import Condition, Rule, covers
 from eckity_like.estimators.classifiers.geometric.tidying import decoded, tidied
 from eckity_like.genomes.vector.individuals import FloatVector
 
@@ -25,6 +25,7 @@ from eckity_like.genomes.vector.individuals import FloatVector
 _MOST_ROWS = 2000
 _STOCK_SIZE = 500
 _PATIENCE = 40
+_N_PROBES = 10
 
 
 @dataclass
@@ -84,7 +85,27 @@ class RuleSearch:
         blur = min(1.0, (2 * n_features / n_rows) ** 0.5)
         evaluator = SpaceEvaluator(Z, weights, n_rows, stock.shape, prices, blur)
         rule, _ = self._evolve(evaluator, stock, price, [self._hull(Z[:n_rows], shares, stock)])
+        rule = [self._closed(clause, X[:n_rows]) for clause in rule]
         return tidied(rule, X, np.arange(len(X)) < n_rows, weights)
+
+    def _closed(self, clause: list[Condition], X: Array) -> list[Condition]:
+        """Add a wide ball over any features along which a clause has no end, if the limits leave room for it.
+
+        Among many features, the points of empty space that would show such a gap are too few to outweigh luck.
+        """
+        settings, inside = self.settings, X[covers([clause], X)][:_N_PROBES]
+        reach = np.maximum(np.abs(X - self.centres).max(axis=0), self.scales)
+
+        def is_open(feature: int) -> bool:
+            step = 100 * reach * (np.arange(len(reach)) == feature)
+            return bool(covers([clause], np.vstack([inside + step, inside - step])).any())
+
+        features = list(filter(is_open, range(len(reach))))[: settings.max_terms]
+        if not features or not settings.circles or len(clause) == settings.max_conditions:
+            return clause
+        weights = self.scales[features] / (1.5 * len(features) ** 0.5 * reach[features])
+        terms = np.column_stack([[INSIDE] * len(features), features, weights, np.zeros(len(features))])
+        return [*clause, *decoded(terms[None, None], self.centres, self.scales)[0]]
 
     def _empty_space(self, X: Array, shares: Array) -> Array:
         """Return rows in which from one to all features are drawn anew, mostly within twice their range.
