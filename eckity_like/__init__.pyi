@@ -331,3 +331,8 @@ from eckity_like.analysis.experiments.running import (
     ExperimentError as ExperimentError,
     run_experiment as run_experiment,
 )
+from eckity_like.neuro.activations import ActivationSearchClassifier as ActivationSearchClassifier
+from eckity_like.neuro.architectures import CGPCNNClassifier as CGPCNNClassifier
+from eckity_like.neuro.export import to_torch as to_torch
+from eckity_like.neuro.search import NetworkSearchClassifier as NetworkSearchClassifier
+from eckity_like.neuro.trainer import NetworkTrainer as NetworkTrainer

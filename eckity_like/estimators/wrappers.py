@@ -81,6 +81,12 @@ class _Wrapper(BaseEstimator):
             evaluator.set_context((X[rows], y[rows]))
         evaluator.feature_names = self._labels or list(range(X.shape[1]))
 
+    def _as_programs(self) -> Any:
+        check_is_fitted(self, "algorithm_")
+        if not hasattr(self.individual_, "_as_programs"):
+            raise TypeError(f"This {type(self).__name__} evolved a {type(self.individual_).__name__}, not a program.")
+        return self.individual_._as_programs()
+
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "algorithm_")
         X = validate_data(self, X, reset=False, dtype=np.float64)

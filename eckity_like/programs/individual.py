@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,11 @@ class Program(Individual):
 
     def __str__(self) -> str:
         return self.formula()
+
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        """Return the programs that an export runs, and whether their result is one number for each row."""
+        program = self._with_scaling()
+        return [program], program.n_outputs == 1
 
     def _with_scaling(self) -> Programs:
         line = self.scaling

@@ -36,6 +36,10 @@ class OneFormula:
         check_is_fitted(self, "formula_")
         return export.to_python([self._program], True, list(getattr(self, "feature_names_in_", ())) == self._names())
 
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        check_is_fitted(self, "formula_")
+        return [self._program], True
+
     def _names(self) -> list[str]:
         return variable_names(list(getattr(self, "feature_names_in_", range(self.n_features_in_))))
 

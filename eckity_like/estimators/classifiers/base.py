@@ -108,6 +108,10 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _check_parameters(self) -> None:
         """Refuse wrong parameters, before any data is read."""
 
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        check_is_fitted(self, "formulas_")
+        return self._formulas, False
+
     def _variables(self) -> list[str]:
         return variable_names(list(getattr(self, "feature_names_in_", range(self.n_features_in_))))
 

@@ -84,6 +84,10 @@ class FormulaFeatures(TransformerMixin, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        check_is_fitted(self, "formulas_")
+        return self._formulas, False
+
     def _features(self, X: Any) -> Array:
         check_is_fitted(self, "formulas_")
         X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")

@@ -199,6 +199,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         model._n_fits = 1
         return model
 
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        return self._programs(None), self._is_flat(None)
+
     def _check_parameters(self) -> None:
         check_number(self, "max_time", 0, optional=True)
         if self.max_time == 0:

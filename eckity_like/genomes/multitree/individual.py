@@ -1,7 +1,7 @@
 """A list of trees, as users' hooks see it."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,6 +89,11 @@ class MultiTree(Program):
             return result
         # The number of axes must not vary within a population.
         return np.asarray(result)[..., None] if trees.tree_rules.primitives.root_type in NUMBER_TYPES else [result]
+
+    @override
+    def _as_programs(self) -> tuple[Sequence[Programs], bool]:
+        programs, flat = super()._as_programs()
+        return programs, flat and (self._n_trees[1] == 1 or self.scaling is not None)
 
     @override
     def _size_penalty(self) -> float:
