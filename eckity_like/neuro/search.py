@@ -124,6 +124,8 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
         with all_or_nothing(self):
             self._check_parameters()
             device, seed = self._checked_device(), seed_from(self.random_state)
+            # The first optimizer of a process imports much of torch, which must not count against max_time.
+            torch.optim.SGD([torch.zeros(1)])
             deadline = clock.now() + (self.max_time or math.inf)
             X, labels = validate_data(self, _as_array(X), _as_array(y), allow_nd=True, dtype="numeric")
             check_classification_targets(labels := plain_target(labels, y))

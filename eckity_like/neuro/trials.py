@@ -38,8 +38,8 @@ class Trial:
 def seeded(seed: int, purpose: str, device: Any) -> Iterator[None]:
     """Seed torch, ``random`` and ``numpy.random``, and hand the caller's states back afterwards."""
     on_cpu = device.type == "cpu"
-    forked = torch.random.fork_rng([]) if on_cpu else torch.random.fork_rng(device_type=device.type)
-    with borrowed_globals(), forked:
+    devices = range(0 if on_cpu else torch.get_device_module(device.type).device_count())
+    with borrowed_globals(), torch.random.fork_rng(devices, device_type=device.type):
         number = int(Stream(seed).at(purpose, seed_globals=True).generator.integers(2**63))
         (torch.default_generator if on_cpu else torch).manual_seed(number)
         yield

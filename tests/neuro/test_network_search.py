@@ -181,6 +181,13 @@ def test_the_trainer_takes_its_parts_and_never_leaves_one_sample_alone():
     assert network[0].running_mean.item() == pytest.approx(4)
 
 
+def test_training_leaves_nothing_on_the_cpu():
+    swish = ek.to_torch(ek.Tree.parse("x / (1 + exp(-x))"), trainable=True, elementwise=True)
+    network = nn.Sequential(nn.Linear(2, 3), swish).to("meta")
+    ek.NetworkTrainer(1)(network, torch.empty(4, 2, device="meta"), torch.empty(4, dtype=torch.long, device="meta"))
+    assert swish.constants.grad.is_meta
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [

@@ -122,7 +122,7 @@ def test_a_result_is_whole_and_shares_no_memory(formula):
 
 
 def test_integers_do_not_wrap_and_a_long_chain_pickles():
-    assert ek.to_torch(ek.Tree.parse("x * x"))(torch.tensor([[200]], dtype=torch.uint8)).tolist() == [40_000]
+    assert ek.to_torch(ek.Tree.parse("x0 * x0"))(torch.tensor([[200]], dtype=torch.uint8)).tolist() == [40_000]
     module = pickle.loads(pickle.dumps(ek.to_torch(ek.Tree.parse("x" + " + x" * 2000))))
     assert module(x=0.1).item() == pytest.approx(200.1, rel=1e-12)
 
@@ -148,7 +148,7 @@ def edits(a):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda a: math.sin(a), lambda a: np.sin(a), lambda a: a if a > 0 else 0, lambda a: a.mean(), edits]
+    "function", [lambda a: a.detach().numpy(), lambda a: np.sin(a), lambda a: a if a > 0 else 0, lambda a: a.mean(), edits]
 )
 def test_a_function_that_cannot_take_tensors_is_refused_by_name(function):
     function.__name__ = "mine"
