@@ -53,6 +53,8 @@ nav:
       - docs/image-classifier.md
       - docs/textures.md
       - docs/image-primitives.md
+  - Neural networks:
+      - docs/networks.md
   - Reports:
       - docs/recording.md
       - docs/plots.md

@@ -26,6 +26,7 @@ _TOPICS = {
     "Problems": "problems",
     "Combinatorial problems": "problems.combinatorial problems.routing",
     "Estimators": "estimators",
+    "Neural networks": "neuro",
     "Statistics": "core.statistics analysis.diversity analysis.recording",
     "Plots": "analysis.plots",
     "Experiments": "analysis.experiments",

@@ -152,6 +152,8 @@ class _ActivationSpace(Space):
         self.slots = [slot for slot in Activations._fields if slot in called]
         if not self.slots:
             raise ValueError("The network calls none of the activations that it was given, so nothing can evolve.")
+        if self.design(self.first()) is None:
+            raise ValueError(f"initial_function is constant, so {initial} would pass nothing on.")
 
     @override
     def draw(self) -> Any:

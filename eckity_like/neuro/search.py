@@ -230,7 +230,8 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
                 cost = trials.costs[design.key] = trial.cost
                 if best is None or cost < best.cost:
                     winner, best, self.best_index_ = design, trial, len(rows)
-                    end = deadline - self._time_for_refit(best.seconds)
+                # Any of these could be the winner's time, and a machine's speed varies.
+                end = min(end, deadline - self._time_for_refit(2 * trial.seconds))
                 size = sum(parameter.numel() for parameter in trial.network.parameters())
                 rows.append({**design.columns, "n_parameters": size, "accuracy": trial.accuracy, "loss": trial.loss})
                 if bar is not None:
@@ -268,7 +269,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
             return 0
         comparable = isinstance(trainer, NetworkTrainer) and isinstance(final, NetworkTrainer)
         length = final.epochs / trainer.epochs if comparable else 1 if final is trainer else math.inf
-        return min(1.5 * seconds * length / (1 - self.validation_fraction), self.max_time / 2)
+        return min(seconds * length / (1 - self.validation_fraction), self.max_time / 2)
 
     def _refitted(self, trials: Any, design: Design, best: Any, deadline: float) -> Any:
         """Return the network to keep. A refit that is cut short, or fits the data worse, does not replace the first."""

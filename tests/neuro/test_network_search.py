@@ -149,9 +149,9 @@ def test_max_time_holds_inside_any_trainer_and_leaves_room_for_the_refit(monkeyp
     def slow(network, X, y):
         ek.NetworkTrainer(5, 100, augment=lambda batch: batches.append(1) or batch)(network, X, y)
 
-    model = ek.ActivationSearchClassifier(one_layer, max_trainings=None, max_time=32, trainer=slow, random_state=0)
+    model = ek.ActivationSearchClassifier(one_layer, max_trainings=None, max_time=34, trainer=slow, random_state=0)
     assert (model.fit(IMAGES, DIGITS).stop_reason_, len(model.history_), model.refitted_) == ("max_time", 4, True)
-    assert len(batches) <= 32
+    assert len(batches) <= 34
     batches.clear()
     with pytest.warns(UserWarning, match="ended the first training"):
         model.set_params(max_time=2).fit(IMAGES, DIGITS)
@@ -203,6 +203,7 @@ def test_training_leaves_nothing_on_the_cpu():
         ({"function_set": ["rleu"]}, "among: relu"),
         ({"function_set": [np.sin]}, "sin does not work on tensors"),
         ({"initial_function": "add"}, "one argument"),
+        ({"initial_function": lambda x: 0 * x}, "is constant"),
         ({"network": nn.Linear(1, 1)}, "builds a module"),
         ({"network": lambda *_: None}, "must return a torch.nn.Module"),
         ({"network": lambda *_: nn.Flatten()}, "each of the 3 classes"),

@@ -148,7 +148,8 @@ def edits(a):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda a: a.detach().numpy(), lambda a: np.sin(a), lambda a: a if a > 0 else 0, lambda a: a.mean(), edits]
+    "function",
+    [lambda a: a.detach().numpy(), lambda a: np.sin(a), lambda a: a if a > 0 else 0, lambda a: a.mean(), edits],
 )
 def test_a_function_that_cannot_take_tensors_is_refused_by_name(function):
     function.__name__ = "mine"
