@@ -54,6 +54,8 @@ nav:
       - docs/textures.md
       - docs/image-primitives.md
   - Neural networks:
+      - docs/policies.md
+      - docs/torch-modules.md
       - docs/networks.md
   - Reports:
       - docs/recording.md

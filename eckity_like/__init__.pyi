@@ -205,6 +205,10 @@ from eckity_like.genomes.vector.reorderings import (
     PartiallyMappedCrossover as PartiallyMappedCrossover,
     SwapMutation as SwapMutation,
 )
+from eckity_like.neuro.parameters.evaluator import ModuleEvaluator as ModuleEvaluator
+from eckity_like.neuro.parameters.genome import WeightMutation as WeightMutation, WeightVector as WeightVector
+from eckity_like.neuro.policies.evaluator import GymEvaluator as GymEvaluator
+from eckity_like.neuro.policies.policy import Policy as Policy
 from eckity_like.problems.classification import ClassificationEvaluator as ClassificationEvaluator
 from eckity_like.problems.combinatorial.clique import (
     CliqueRepair as CliqueRepair,

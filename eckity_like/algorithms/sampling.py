@@ -25,6 +25,7 @@ class SamplingAlgorithm(Algorithm):
 
     several_subpopulations = False
     uses_default_operators = False
+    stops_when_solved = True
     # What it works on, for the error.
     _needs: ClassVar[str] = "float vectors with finite bounds, from GAFloatVectorCreator(length, bounds=(low, high))"
 

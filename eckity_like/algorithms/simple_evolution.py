@@ -44,6 +44,7 @@ class SimpleEvolution(Algorithm):
     """
 
     follows_recipes = True
+    stops_when_solved = True
     # The breeder of the current run, if none was given.
     _default_breeder: Breeder = SimpleBreeder()
 

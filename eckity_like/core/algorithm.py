@@ -86,6 +86,8 @@ class Algorithm(Display, Search):
         Whether a subpopulation that names no operators gets its creator's.
     follows_recipes : bool
         Whether it takes all of an evaluator's `Recipe`, and not just the operators.
+    stops_when_solved : bool
+        Whether a run with no limit ends at an evaluator's ``solved_at``. One that seeks more than a best does not.
     checkpointed_batches : tuple of str
         The attributes that belong in a checkpoint and hold a list of batches, one for each subpopulation.
     """
@@ -215,7 +217,7 @@ class Algorithm(Display, Search):
         with self._borrow_globals(foreign), self._phase("accept", foreign), uninterrupted:
             if not run.is_scored():
                 return self._stop(self._reason_for_cut(run))
-            if run.close_generation(self):
+            if run.close_generation(self, lambda requests: self._dispatch(run).score(requests)):
                 self._report(run)
             self._decide_whether_to_stop(run)
         if self._open and self._keeper is not None and self._keeper.is_due(run):
@@ -312,7 +314,8 @@ class Algorithm(Display, Search):
                 run.outdated = True
             if any_reassigned(lane.evaluator, lane.attributes):
                 with self._borrow_globals():
-                    if rescore_best(index, lane, self._dispatch(run).score):
+                    # Noise would hide the change, and a confirmed best would keep its former score for good.
+                    if lane.confirmations or rescore_best(index, lane, self._dispatch(run).score):
                         lane.forget_scores()
                         run.outdated = True
                 lane.attributes = public_attributes(lane.evaluator)
@@ -354,7 +357,7 @@ class Algorithm(Display, Search):
             ]
             if stops:
                 return self._stop(type(stops[0]).__name__)
-        if self.has_converged():
+        if self.has_converged() or (self.stops_when_solved and not self.has_limit and run.is_solved()):
             return self._stop("converged")
         run.reported = True
         if reason := self._limits.reached(run.generation, run.tally.evaluations, self._seconds(), run.idle_generations):

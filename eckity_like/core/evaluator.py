@@ -11,7 +11,7 @@ import numpy as np
 from overrides import override
 
 from eckity_like.core.arrays import Array, as_floats
-from eckity_like.core.checks import as_direction, check_integer, refuse
+from eckity_like.core.checks import as_direction, check_integer, check_number, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
 from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess, flattened, refuse_list_of_arrays
 from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
@@ -52,11 +52,18 @@ class SimpleIndividualEvaluator(Component):
         every generation, in one call.
     rows_per_call : int or None
         The most individuals that one call of `evaluate_batch` gets.
+    confirmations : int
+        If positive, its scores are noisy, and an individual becomes ``best_of_run_`` by its mean over so many
+        further evaluations. They are not counted, and end early for one that falls behind.
+    solved_at : float or None
+        With ``confirmations``, the score that ends a run which was given no limit, once the best surely reaches it.
     """
 
     higher_is_better: Any = None
     depends_on_population: bool = False
     rows_per_call: int | None = None
+    confirmations: int = 0
+    solved_at: float | None = None
     # Set by an estimator, which hands over a bare array: the labels of its columns.
     feature_names: Sequence[Any] | None = None
     # Set by the subpopulation when one of its selections reads per-case errors.
@@ -65,6 +72,8 @@ class SimpleIndividualEvaluator(Component):
     may_estimate: bool = True
     # Set by a subpopulation that has constraints of its own.
     _is_constrained = False
+    # Added to its name in a checkpoint, where noisy scores could not tell one task from another.
+    _task_label: Any = ""
 
     def evaluate_individual(self, individual: Any) -> Any:
         """Return the fitness of one individual: a number, one per objective, or an `Evaluation`."""
@@ -103,6 +112,8 @@ class SimpleIndividualEvaluator(Component):
         require_hook(self, SimpleIndividualEvaluator, "evaluate_individual", "evaluate_batch")
         as_direction(self, self.higher_is_better)
         check_integer(self, "rows_per_call", optional=True)
+        check_integer(self, "confirmations", 0)
+        check_number(self, "solved_at", optional=True)
 
     def runs_without_gil(self, genomes: Genomes) -> bool:
         """Tell whether such genomes are scored outside Python. ``max_workers`` then means threads."""
@@ -251,7 +262,7 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
     if objectives is None and isinstance(result, (list, tuple)):
         objectives = as_floats(_with_failures_spread(result))
     if objectives is None or objectives.ndim not in (1, 2) or len(objectives) != count or not objectives.size:
-        if hook == "evaluate_individual":
+        if hook != "evaluate_batch":
             odd = next((value for value in result if not isinstance(value, Number)), result[0])
             raise bad_result(
                 author, hook, "a real number, equally many for each individual, or an Evaluation", reprlib.repr(odd)

@@ -76,10 +76,18 @@ class Lane:
         self.rows_per_call: int | None = getattr(evaluator, "rows_per_call", None)
         # Whether a score depends on the rest of the generation.
         self.needs_everyone: bool = getattr(evaluator, "depends_on_population", False)
+        self._draws = bool(getattr(evaluator, "confirmations", 0))
         # Whether evaluation runs none of the user's code, and so is known to be deterministic.
         self.builtin = isinstance(evaluator, Component) and not (
-            runs_user_code(evaluator) or self.subpopulation.batch.as_scored().genomes.calls_user_code
+            self._draws or runs_user_code(evaluator) or self.subpopulation.batch.as_scored().genomes.calls_user_code
         )
+
+    @property
+    def confirmations(self) -> int:
+        """How many trials confirm the run's best, if one individual can be scored alone and by one number."""
+        if not self._draws or self.several_objectives or self.needs_everyone:
+            return 0
+        return 0 if self.subpopulation.unedited_batch.company else self.subpopulation.active_evaluator.confirmations
 
     @classmethod
     def of(
@@ -110,6 +118,8 @@ class Lane:
             lane.verdict = Verdict(True, stated=True)
         elif lane.builtin:
             lane.verdict = Verdict(bool(noisy), stated=True)
+        if lane._draws:
+            lane.verdict.notice_draw()
         return lane
 
     def outside_change(self) -> str | None:

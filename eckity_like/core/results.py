@@ -39,6 +39,8 @@ class Results:
     def best_of_run_(self) -> Any:
         """The best individual ever seen. With a noisy fitness, the best of the latest generation.
 
+        If the evaluator has ``confirmations``, the one with the best mean over those.
+
         With several objectives, the point of `pareto_front_` nearest to the best value of every
         objective, after each is scaled to run from 0 to 1 on that front.
         """

@@ -8,6 +8,7 @@ import numpy as np
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.candidates import Request, Tally
+from eckity_like.core.confirmation import Scorer, confirmed, is_surely_as_good
 from eckity_like.core.history import History
 from eckity_like.core.lane import Lane
 from eckity_like.core.lineage import Lineage
@@ -86,12 +87,12 @@ class Run:
         """Tell whether the pending batches need no more evaluations."""
         return all(map(Lane.is_scored, self.lanes))
 
-    def close_generation(self, search: Search) -> bool:
+    def close_generation(self, search: Search, score: Scorer) -> bool:
         """Take in the scored batches, and tell whether that finished a generation."""
         batches: Sequence[Batch] = list(map(Lane.close, self.lanes))
         if self.lineage is not None:
             self._register(batches)
-        self._observe(batches)
+        self._observe(batches, score)
         if self.bred:
             if any([lane.climb_on(batch) for lane, batch in zip(self.lanes, batches, strict=True) if lane.climb]):
                 self.round += 1
@@ -131,7 +132,7 @@ class Run:
         if self.lineage is not None:
             cut.lineage = Lineage(self.lineage.births)
             cut._register(scored)
-        if self.best is None or not self._best_expires():
+        if self.best is None or not (self._best_expires() or self.lanes[self.best_index].confirmations):
             cut._observe(scored)
             if self.lanes[0].several_objectives:
                 cut.best = _joined_front(self.best, scored[0].concatenate(*scored[1:]))
@@ -150,6 +151,11 @@ class Run:
         assert self.best is not None
         return self.best.standing(self.best.keys.argmin())[1] if "violation" in self.best.details else 0.0
 
+    def is_solved(self) -> bool:
+        """Tell whether the confirmed best surely reaches its evaluator's ``solved_at``."""
+        goal = getattr(self.lanes[self.best_index].evaluator, "solved_at", None)
+        return goal is not None and self.best is not None and is_surely_as_good(self.best, goal)
+
     def _register(self, batches: Sequence[Batch]) -> None:
         assert self.lineage is not None
         for index, batch in enumerate(batches):
@@ -157,9 +163,9 @@ class Run:
 
     def _best_expires(self) -> bool:
         lane = self.lanes[self.best_index]
-        return bool(lane.verdict.noisy or lane.is_contest)
+        return bool(lane.verdict.noisy or lane.is_contest) and not lane.confirmations
 
-    def _observe(self, batches: Sequence[Batch]) -> None:
+    def _observe(self, batches: Sequence[Batch], score: Scorer | None = None) -> None:
         """Update the best of the run from scored batches, one per subpopulation."""
         if self.lanes[0].several_objectives:
             self.outdated = False
@@ -172,11 +178,16 @@ class Run:
                 continue
             if batch.details:
                 self.lanes[index].sharpen(batch := batch.with_slack(0))
+            self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
             row = batch.keys.argmin()
+            if score is not None and self.lanes[index].confirmations:
+                challenger = confirmed(index, self.lanes[index], batch.take(np.array([row])), self.best, score)
+                if challenger is None:
+                    continue
+                batch, row = challenger, np.intp(0)
             standing = batch.as_scored().standing(row)
             if self.best is None or beats(*standing, *(self.best_standing or self.best.as_scored().standing(0))):
                 self.best, self.best_index, self.best_standing = batch.take(np.array([row])), index, standing
-            self.ever_finite = self.ever_finite or bool(np.isfinite(batch.objectives).any())
 
     def _record_generation(self, batches: Sequence[Batch], search: Search) -> None:
         """Count a generation as finished, with ``batches`` as its population."""

@@ -20,6 +20,7 @@ class Search(Settings, ABC):
     several_subpopulations: bool = True
     uses_default_operators: bool = True
     follows_recipes: bool = False
+    stops_when_solved: bool = False
     _reporters: Sequence[Statistics] = ()
 
     @abstractmethod

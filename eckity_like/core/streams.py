@@ -16,6 +16,9 @@ class _Current(threading.local):
 
 _current = _Current()
 
+# The name of the trials that confirm a run's best. It holds no generation, so every challenger meets the same luck.
+CONFIRMING = ("confirm",)
+
 
 class Stream:
     """The generator behind ``self.rng``, positioned by a name such as ``(generation, "breed")``.
@@ -32,6 +35,8 @@ class Stream:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.used = False
+        # The name of the luck that all the individuals now being compared may share.
+        self.shared: tuple[Any, ...] | None = None
         self._name: tuple[Any, ...] = ()
         self._generator: np.random.Generator | None = None
         self._outer: list[Stream | None] = []
@@ -62,9 +67,9 @@ class Stream:
             }
         return self._generator
 
-    def _hash(self, purpose: bytes) -> int:
+    def _hash(self, purpose: bytes, name: tuple[Any, ...] | None = None) -> int:
         # A SeedSequence does the same job in ten times as long, which a fast generation would notice.
-        text = repr((self.seed, self._name)).encode()
+        text = repr((self.seed, name or self._name)).encode()
         return int.from_bytes(blake2b(text, digest_size=32, person=purpose).digest())
 
     def __enter__(self) -> "Stream":
@@ -86,6 +91,16 @@ def current_rng() -> np.random.Generator:
     if _current.stream is None:
         _current.stream = Stream(fresh_seed())
     return _current.stream.generator
+
+
+def common_seed() -> int | None:
+    """Return a seed that is the same for every individual of a generation, whichever call or worker scores it.
+
+    Individuals that meet the same luck are compared more sharply. It is None outside a seeded evaluation, and where
+    each row is meant as a trial of its own. It does not count as a draw, so use ``self.rng`` too if luck plays a part.
+    """
+    stream = _current.stream
+    return None if stream is None or stream.shared is None else stream._hash(b"common", stream.shared) >> 193
 
 
 class CurrentRng:

@@ -144,7 +144,7 @@ def _part_classes(algorithm: Any) -> list[type]:
 
 def _evaluator_name(lane: Lane) -> str:
     evaluator = with_wrapped(lane.subpopulation.evaluator)[-1]
-    return name_of(getattr(evaluator, "function", evaluator))
+    return name_of(getattr(evaluator, "function", evaluator)) + getattr(evaluator, "_task_label", "")
 
 
 def _parts(algorithm: Any, run: Run) -> list[Parameterised]:

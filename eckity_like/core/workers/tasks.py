@@ -15,7 +15,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.batch import widened
 from eckity_like.core.evaluator import Scores, SimpleIndividualEvaluator
 from eckity_like.core.genomes import Genomes
-from eckity_like.core.streams import Stream, global_position
+from eckity_like.core.streams import CONFIRMING, Stream, global_position
 
 
 @dataclass
@@ -145,6 +145,7 @@ class _Runner:
         before = None
         if task.seeded:
             self.stream.at(*task.name, row, repeat, seed_globals=self.owns_globals)
+            self.stream.shared = None if task.name == CONFIRMING else (*task.name, repeat)
             before = global_position() if task.watched and not self.drew else None
         try:
             result = hook(argument)
