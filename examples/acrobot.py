@@ -5,8 +5,8 @@ import gymnasium as gym
 import eckity_like as ek
 
 # A small search, for a quick start. GymEvaluator("Acrobot-v1") with no limit runs until the task is solved.
-acrobot = ek.GymEvaluator("Acrobot-v1", hidden=(), episodes=1, confirm_episodes=10)
-algo = ek.SimpleEvolution(ek.Subpopulation(acrobot, population_size=30), max_generation=3, random_seed=0).evolve()
+acrobot = ek.GymEvaluator("Acrobot-v1", hidden=(), episodes=1, confirm_episodes=20)
+algo = ek.SimpleEvolution(ek.Subpopulation(acrobot, population_size=30), max_generation=3, random_seed=3).evolve()
 policy = acrobot.policy(algo.best_of_run_)
 print(f"Mean return in 20 new episodes: {acrobot.play(policy, 20, random_seed=0).mean():.1f}")
 

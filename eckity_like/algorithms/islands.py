@@ -58,6 +58,7 @@ class IslandModel(Algorithm):
     [1.0, 1.0, 1.0]
     """
 
+    stops_when_solved = True
     checkpointed_attributes = ("_migrating", "_taking_part", "_unfinished")
 
     # The islands as they were given when the run started, and the algorithm of each.

@@ -17,7 +17,9 @@ from eckity_like.core.subpopulation import Subpopulation
 def can_exchange(one: Genomes, other: Genomes) -> bool:
     """Tell whether two kinds of genome have the same rules."""
     mine, theirs = (
-        {name: _as_lists(rule) for name, rule in genomes.rules().items()} | {"": genomes.choices}
+        {name: _as_lists(rule) for name, rule in genomes.rules().items()}
+        # A choice equals only itself, unless it says what makes another as good: each island builds its own network.
+        | {"": [getattr(choice, "_outline", choice) for choice in genomes.choices]}
         for genomes in (one, other)
     )
     return same_value(mine, theirs)

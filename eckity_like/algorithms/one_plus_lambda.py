@@ -49,6 +49,7 @@ class OnePlusLambda(Algorithm):
 
     several_subpopulations = False
     uses_default_operators = False
+    stops_when_solved = True
     _mutations: Sequence[GeneticOperator] = ()
 
     def __init__(

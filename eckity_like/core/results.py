@@ -127,7 +127,10 @@ class Results:
 
     def execute(self, /, *args: Any, **inputs: Any) -> Any:
         """Run the best individual: a tree on the inputs given, while a vector returns its list."""
-        return self.best_of_run_.execute(*args, **inputs)
+        best, run = self.best_of_run_, self._shown_run("best_of_run_")
+        # Only its evaluator knows what a plain vector of a network's weights does.
+        runnable = getattr(run.lanes[run.best_index].evaluator, "_as_runnable", None)
+        return (best if runnable is None else runnable(best)).execute(*args, **inputs)
 
     def _lineage(self, name: str) -> Lineage:
         lineage = self._shown_run(name).lineage

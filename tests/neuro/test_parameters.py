@@ -83,6 +83,17 @@ def test_threads_and_checkpoints_change_nothing(tmp_path):
     assert torch.equal(pickle.loads(pickle.dumps(rest.best_of_run_)).execute(X), whole.execute(X))
 
 
+def test_islands_exchange_parameters_unless_what_is_frozen_differs():
+    def islands(*nets):
+        return ek.IslandModel([ek.SimpleEvolution(ek.Subpopulation(ek.ModuleEvaluator(net, error))) for net in nets])
+
+    other = awkward()
+    assert len(islands(awkward(), other).ask()) == 100
+    other[0].weight.zero_()
+    with pytest.raises(ValueError, match="same rules"):
+        islands(awkward(), other).start()
+
+
 @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16, torch.complex64])
 def test_dtypes_are_kept(dtype):
     evaluator = ek.ModuleEvaluator(nn.Linear(2, 1, dtype=dtype), lambda net: net(X.to(dtype)).abs().sum())

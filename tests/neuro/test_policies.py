@@ -176,6 +176,22 @@ def test_a_subclass_is_confirmed_by_its_own_fitness():
     assert best.execute([0, 3]) == 1 and set(best.fitness.details["confirmations"]) == set(range(-98, -93))
 
 
+def test_execute_runs_the_policy_of_a_plain_vector_too():
+    sub = ek.Subpopulation(ek.GymEvaluator(Countdown, (), confirm_episodes=2), ek.GAFloatVectorCreator(9))
+    algo = ek.SimpleEvolution(sub, max_generation=0, random_seed=0).evolve()
+    assert algo.execute([0, 3]) == 1 and algo.execute() == algo.best_of_run_.vector
+
+
+def test_islands_exchange_policies_unless_their_spaces_differ():
+    def islands(*envs):
+        subs = [ek.Subpopulation(ek.GymEvaluator(env, max_steps=2), population_size=6) for env in envs]
+        return ek.IslandModel(list(map(ek.SimpleEvolution, subs)), max_generation=11, random_seed=0)
+
+    assert islands(Countdown, Countdown).evolve().best_of_run_.get_pure_fitness() == 2
+    with pytest.raises(ValueError, match="same rules"):
+        islands(Countdown, partial(Endless, Box(0, 99, (2,)), Discrete(3, start=-1))).start()
+
+
 def test_environments_are_closed_with_their_evaluator():
     open_ones = set()
 

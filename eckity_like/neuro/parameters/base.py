@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from overrides import override
 
 from eckity_like.core.evaluator import SimpleIndividualEvaluator
+from eckity_like.genomes.vector.individuals import Vector
 from eckity_like.neuro.parameters.genome import WeightCreator
 
 
@@ -37,6 +38,11 @@ class WeightEvaluator(SimpleIndividualEvaluator):
         if self._built is None or any(now is not then for now, then in zip(sources, self._built[0], strict=True)):
             self._built = sources, self._build_network()
         return self._built[1]
+
+    def _as_runnable(self, individual: Any) -> Any:
+        """Give the network to a vector that came from a creator of the user's choice."""
+        is_plain = type(individual).execute is Vector.execute
+        return self.default_creator().as_seed(individual.vector) if is_plain else individual
 
     def _build_network(self) -> Any:
         """Check the parameters, and return the `Network`."""

@@ -55,6 +55,11 @@ class Network(Subclassable, ABC):
     def execute(self, weights: Array, /, *args: Any, **inputs: Any) -> Any:
         """Run the network with these weights."""
 
+    @property
+    def _outline(self) -> Any:
+        """What another network must share with it for the same weights to do the same."""
+        return {name: getattr(part, "_outline", part) for name, part in vars(self).items() if name != "start"}
+
     def first_scales(self, count: int, rng: np.random.Generator) -> Array:
         """Return by how much to shrink ``count`` rows of uniform weights for the first generation."""
         return np.ones((count, len(self.bounds)))

@@ -45,6 +45,11 @@ class ModuleNetwork(Network):
         self.device, self.dtype = first.device, first.dtype
         self._spares = Spares()
 
+    @property
+    def _outline(self) -> Any:
+        frozen = [parameter for parameter in self.template.parameters() if not parameter.requires_grad]
+        return str(self.template), [tensor.tolist() for tensor in (*frozen, *self.template.buffers())]
+
     def fitted(self, weights: Array) -> Any:
         """Return a new module with these weights."""
         return _WorkingCopy(self).load(weights)
