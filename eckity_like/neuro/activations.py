@@ -97,19 +97,13 @@ class ActivationSearchClassifier(NetworkSearchClassifier):
         progress: bool | None = None,
         random_state: Any = None,
     ) -> None:
+        super().__init__(
+            max_trainings, max_time, trainer, refit, validation_fraction, strategy, channel_axis, device,
+            progress, random_state,
+        )  # fmt: skip
         self.network = network
         self.function_set = function_set
         self.initial_function = initial_function
-        self.max_trainings = max_trainings
-        self.max_time = max_time
-        self.trainer = trainer
-        self.refit = refit
-        self.validation_fraction = validation_fraction
-        self.strategy = strategy
-        self.channel_axis = channel_axis
-        self.device = device
-        self.progress = progress
-        self.random_state = random_state
 
     @override
     def _check_parameters(self) -> None:

@@ -64,21 +64,15 @@ class CGPCNNClassifier(NetworkSearchClassifier):
         progress: bool | None = None,
         random_state: Any = None,
     ) -> None:
+        super().__init__(
+            max_trainings, max_time, trainer, refit, validation_fraction, strategy, channel_axis, device,
+            progress, random_state,
+        )  # fmt: skip
         self.max_parameters = max_parameters
         self.n_blocks = n_blocks
         self.channels = channels
         self.kernel_sizes = kernel_sizes
         self.residual = residual
-        self.max_trainings = max_trainings
-        self.max_time = max_time
-        self.trainer = trainer
-        self.refit = refit
-        self.validation_fraction = validation_fraction
-        self.strategy = strategy
-        self.channel_axis = channel_axis
-        self.device = device
-        self.progress = progress
-        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -104,16 +104,29 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
         ``"max_trainings"``, ``"max_time"``, or ``"stalled"`` if no new network could be found.
     """
 
-    max_trainings: int | None
-    max_time: float | None
-    trainer: Any
-    refit: Any
-    validation_fraction: float
-    strategy: str
-    channel_axis: int | None
-    device: Any
-    progress: bool | None
-    random_state: Any
+    def __init__(
+        self,
+        max_trainings: int | None = 30,
+        max_time: float | None = None,
+        trainer: Callable[..., Any] | None = None,
+        refit: Any = True,
+        validation_fraction: float = 0.2,
+        strategy: str = "evolution",
+        channel_axis: int | None = None,
+        device: Any = "cpu",
+        progress: bool | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.max_trainings = max_trainings
+        self.max_time = max_time
+        self.trainer = trainer
+        self.refit = refit
+        self.validation_fraction = validation_fraction
+        self.strategy = strategy
+        self.channel_axis = channel_axis
+        self.device = device
+        self.progress = progress
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Search for a network, and train it. ``X`` has a row or an image for each sample."""
