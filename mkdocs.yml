@@ -32,6 +32,7 @@ nav:
       - docs/multi-objective.md
       - docs/coevolution.md
       - docs/islands.md
+      - docs/diversity.md
   - Problems:
       - docs/combinatorial.md
       - docs/routing.md

@@ -12,13 +12,17 @@ from eckity_like.algorithms.competitive import CompetitiveCoevolution as Competi
 from eckity_like.algorithms.cooperative import CooperativeCoevolution as CooperativeCoevolution
 from eckity_like.algorithms.differential_evolution import DifferentialEvolution as DifferentialEvolution
 from eckity_like.algorithms.directions import reference_directions as reference_directions
+from eckity_like.algorithms.eyal import EyAL as EyAL
 from eckity_like.algorithms.indicators import IGD as IGD, Hypervolume as Hypervolume, Indicator as Indicator
 from eckity_like.algorithms.islands import IslandModel as IslandModel
+from eckity_like.algorithms.map_elites import MapElites as MapElites
 from eckity_like.algorithms.matches import MatchEvaluator as MatchEvaluator
 from eckity_like.algorithms.moead import MOEAD as MOEAD
 from eckity_like.algorithms.multi_objective import MultiObjectiveAlgorithm as MultiObjectiveAlgorithm
 from eckity_like.algorithms.natural_es import NaturalES as NaturalES
 from eckity_like.algorithms.niching import CrowdingBreeder as CrowdingBreeder
+from eckity_like.algorithms.novelty import NoveltySearch as NoveltySearch
+from eckity_like.algorithms.novelty_measure import Novelty as Novelty
 from eckity_like.algorithms.nsga2 import NSGA2Breeder as NSGA2Breeder, NSGA2Evolution as NSGA2Evolution
 from eckity_like.algorithms.nsga3 import NSGA3 as NSGA3
 from eckity_like.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
@@ -36,6 +40,7 @@ from eckity_like.algorithms.size_archive import (
 from eckity_like.algorithms.spea2 import SPEA2 as SPEA2
 from eckity_like.analysis.diversity import DiversityStatistics as DiversityStatistics
 from eckity_like.analysis.plots.accuracy import plot_accuracy_size as plot_accuracy_size
+from eckity_like.analysis.plots.archives import plot_archive as plot_archive
 from eckity_like.analysis.plots.boundaries import plot_decision_boundaries as plot_decision_boundaries
 from eckity_like.analysis.plots.curves import (
     plot_convergence as plot_convergence,
@@ -47,6 +52,7 @@ from eckity_like.analysis.plots.fronts import (
     plot_pareto_front as plot_pareto_front,
 )
 from eckity_like.analysis.plots.graphs import plot_graph as plot_graph
+from eckity_like.analysis.plots.mazes import plot_maze as plot_maze
 from eckity_like.analysis.plots.tours import plot_tour as plot_tour
 from eckity_like.analysis.plots.trees import plot_tree as plot_tree
 from eckity_like.analysis.recording import CSVStatistics as CSVStatistics, HistoryColumn as HistoryColumn
@@ -186,6 +192,7 @@ from eckity_like.genomes.vector.individuals import (
     PermutationVector as PermutationVector,
     Vector as Vector,
 )
+from eckity_like.genomes.vector.iso_line import IsoLineCrossover as IsoLineCrossover
 from eckity_like.genomes.vector.mutations import (
     BitStringVectorFlipMutation as BitStringVectorFlipMutation,
     BitStringVectorNFlipMutation as BitStringVectorNFlipMutation,
@@ -235,6 +242,7 @@ from eckity_like.problems.continuous import (
     WeldedBeam as WeldedBeam,
 )
 from eckity_like.problems.logits import LogitEvaluator as LogitEvaluator
+from eckity_like.problems.maze import Maze as Maze
 from eckity_like.problems.multi_objective import (
     DTLZ1 as DTLZ1,
     DTLZ2 as DTLZ2,

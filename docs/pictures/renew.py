@@ -10,7 +10,7 @@ from pathlib import Path
 import matplotlib as mpl
 from PIL import Image
 
-PAGES = ["plots.md", "image-primitives.md"]
+PAGES = ["plots.md", "diversity.md", "image-primitives.md"]
 
 if __name__ == "__main__":
     here = Path(__file__).resolve().parent

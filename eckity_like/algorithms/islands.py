@@ -177,6 +177,10 @@ class IslandModel(Algorithm):
         return not self._unfinished
 
     @override
+    def before_rescoring(self, subpopulation: Subpopulation) -> None:
+        self._islands[self.population.sub_populations.index(subpopulation)].before_rescoring(subpopulation)
+
+    @override
     def has_converged(self) -> bool:
         return all(island.has_converged() for island in self._informed())
 

@@ -242,6 +242,8 @@ class Algorithm(Display, Search):
             elif shown.violation():
                 message = "This run's result is not feasible: best_of_run_ is the least violating individual."
                 warnings.warn(f"{message} Run longer, or check the constraints.", stacklevel=2)
+            elif doubt := self.doubt_about_result():
+                warnings.warn(doubt, stacklevel=2)
             with self._borrow_globals(), self._phase("finish", bool(self._callbacks)):
                 self.publish("evolution_finished")
 
@@ -310,15 +312,18 @@ class Algorithm(Display, Search):
         """Have a population scored afresh if its constraints have changed, or its evaluator now scores differently."""
         for index, lane in enumerate(run.lanes):
             if lane.adopt_changed_constraints():
-                lane.forget_scores()
-                run.outdated = True
+                self._forget_scores(run, lane)
             if any_reassigned(lane.evaluator, lane.attributes):
                 with self._borrow_globals():
                     # Noise would hide the change, and a confirmed best would keep its former score for good.
                     if lane.confirmations or rescore_best(index, lane, self._dispatch(run).score):
-                        lane.forget_scores()
-                        run.outdated = True
+                        self._forget_scores(run, lane)
                 lane.attributes = public_attributes(lane.evaluator)
+
+    def _forget_scores(self, run: Run, lane: Lane) -> None:
+        self.before_rescoring(lane.subpopulation)
+        lane.forget_scores()
+        run.outdated = True
 
     def _dispatch(self, run: Run) -> Dispatcher:
         if self._dispatcher is None:

@@ -17,7 +17,7 @@ from eckity_like.core.individual import BOOKKEEPING, Individual
 class Genomes(Sequence[Any]):
     """The genomes of a batch. Indexing and iterating give private copies, as individuals.
 
-    Nothing edits one of these in place.
+    Nothing but `overwrite` edits one of these in place.
     """
 
     # Whether running these genomes runs code that a user wrote.
@@ -76,6 +76,14 @@ class Genomes(Sequence[Any]):
         order = np.arange(len(self))
         order[rows] = np.arange(len(self), len(self) + len(rows))
         return self.concatenate([other]).take(order)
+
+    def with_room(self, count: int) -> "Genomes":
+        """Return a copy with ``count`` rows, for `overwrite`. The added ones must be written before they are read."""
+        return self.take(np.arange(count) % len(self))
+
+    def overwrite(self, rows: Array, other: "Genomes") -> "Genomes":
+        """Do what `put` does, perhaps in this object's memory. Only for the sole owner of a result of `with_room`."""
+        return self.put(rows, other)
 
     def equal_rows(self, other: "Genomes") -> Array:
         """Tell for each row whether ``other`` has the same genome and attributes there."""

@@ -6,6 +6,9 @@ from typing import ClassVar
 
 from eckity_like.core.batch import Batch
 from eckity_like.core.component import Component
+from eckity_like.core.creator import Creator
+from eckity_like.core.genomes import Genomes
+from eckity_like.core.operator import GeneticOperator
 from eckity_like.core.selection import SelectionMethod
 from eckity_like.core.settings import Settings
 from eckity_like.core.statistics import Statistics, added_figures
@@ -42,7 +45,7 @@ class Search(Settings, ABC):
     def start_subpopulation(self, subpopulation: Subpopulation) -> None:
         """Have a subpopulation take this algorithm's defaults and create its first generation."""
         defaults = self.default_selection(), self.default_population_size, self.uses_default_operators
-        subpopulation.start_run(*defaults, follows_recipe=self.follows_recipes)
+        subpopulation.start_run(*defaults, follows_recipe=self.follows_recipes, operators_for=self.default_operators)
 
     def start_search(self) -> None:
         """Check that the subpopulations suit this algorithm, and set up its state. They are not scored yet."""
@@ -50,9 +53,16 @@ class Search(Settings, ABC):
     def start_from(self, populations: Sequence[Batch]) -> None:
         """Set up the state that depends on the scores of generation 0, which does not pass through `accept`."""
 
+    def before_rescoring(self, subpopulation: Subpopulation) -> None:
+        """Give up any scores kept outside a subpopulation, whose evaluator or constraints have changed."""
+
     def has_converged(self) -> bool:
         """Tell whether the search can get no further, which ends the run."""
         return False
+
+    def doubt_about_result(self) -> str | None:
+        """Return a warning to give as the run ends, if there is cause."""
+        return None
 
     def history_figures(self, populations: Sequence[Batch]) -> Mapping[str, float]:
         """Return further columns for a generation's row of ``history_``. A run cut short may precede `start_from`."""
@@ -67,6 +77,10 @@ class Search(Settings, ABC):
     def default_selection(self) -> SelectionMethod | None:
         """Return the selection for subpopulations that name none, or None if this algorithm uses none."""
         return None
+
+    def default_operators(self, creator: Creator, genomes: Genomes) -> list[GeneticOperator]:
+        """Return the operators for a subpopulation that names none, and whose evaluator does not either."""
+        return creator.default_operators(genomes)
 
     def default_population_size(self, subpopulation: Subpopulation) -> int:
         """Return the size for a subpopulation that names none. Its ``sample_genomes()`` shows what it will hold."""

@@ -1,7 +1,7 @@
 """Individuals of one kind, with the parts that make, vary and score them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from overrides import override
@@ -26,6 +26,8 @@ from eckity_like.core.streams import current_rng
 
 DEFAULT_SIZE = 200
 _DEFAULT_ELITISM = 0.01
+
+OperatorsFor: TypeAlias = Callable[[Creator, Genomes], list[GeneticOperator]]
 
 
 class WeightedSelection(NamedTuple):
@@ -274,6 +276,7 @@ class Subpopulation(Parameterised):
         default_operators: bool = True,
         as_evaluator: Callable[[Any], SimpleIndividualEvaluator] = FunctionEvaluator,
         follows_recipe: bool = False,
+        operators_for: OperatorsFor = lambda creator, genomes: creator.default_operators(genomes),
     ) -> None:
         """Check the parameters, resolve the defaults and create the first generation."""
         check_number(self, "elitism_rate", 0, 1)
@@ -302,7 +305,7 @@ class Subpopulation(Parameterised):
         genomes = first_genomes(
             self._creators, shares, self._given_seeds(), self.population_size, self.higher_is_better
         )
-        self._start_operators(genomes, default_operators)
+        self._start_operators(genomes, operators_for if default_operators else None)
         batch = Batch(genomes, self.higher_is_better, self._creators[0].fitness_type)
         self.batch = vary(batch, [operator for operator in self.get_operators_sequence() if operator.repairs])
 
@@ -336,10 +339,10 @@ class Subpopulation(Parameterised):
             self._default_selections = self._tuned("selection_methods", [recipe.selection])
             self.get_selection_methods()[0].selection.start_run()
 
-    def _start_operators(self, genomes: Genomes, use_defaults: bool) -> None:
+    def _start_operators(self, genomes: Genomes, operators_for: OperatorsFor | None) -> None:
         creator, self._operators, self._moves = self._creators[0], [], ()
-        if use_defaults and self.leaves_variation_open():
-            defaults = creator.default_operators(genomes) if self.recipe.operators is None else self.recipe.operators
+        if operators_for and self.leaves_variation_open():
+            defaults = operators_for(creator, genomes) if self.recipe.operators is None else self.recipe.operators
             defaults = self._tuned("operators_sequence", defaults)
             self._operators = list_of(GeneticOperator, self, "operators_sequence", defaults)
         if any(isinstance(operator, LocalSearch) for operator in self.get_operators_sequence()[:-1]):

@@ -159,6 +159,18 @@ def rivals():
     return parts
 
 
+def wander(individual):
+    x, y, *rest = individual.vector
+    behaviour = (x + random.gauss(0, 0.1), 1e6 * y if x < 1.5 else np.nan)
+    return ek.Evaluation(sum(rest) + np.random.normal(), violation=y - 1, behaviour=behaviour)
+
+
+def letters_used():
+    subpopulation = words()
+    subpopulation.evaluator = lambda word: ek.Evaluation(spelling(word), behaviour=word.letters.count("b"))
+    return subpopulation
+
+
 def islands():
     shared = ek.BatchEvaluator(lambda x: (x**2).sum(axis=1))
     swarm = ek.ParticleSwarm(floats(NoisySphere(), 6), n_probes=2)
@@ -201,14 +213,17 @@ PROBLEMS = {
     "memetic": (memetic, {"cache_size": 10, "lineage": True}),
     "two objectives": (two_objectives, {"on_error": "worst", "lineage": True}),
     "knapsack": (lambda: ek.Subpopulation(ek.Knapsack(Y + 6, X + 2, [30, 40])), {}),
+    "noisy behaviour": (lambda: floats(wander), {"lineage": True}),
+    "own behaviour": (letters_used, {}),
     "two subpopulations": (lambda: [bits(), words()], {}),
 }
 
 SPECIAL = ("grids", "islands", "equality", "tuned trees", "two objectives", "team-mates", "rivals")
+BEHAVIOURS = ("noisy behaviour", "own behaviour")
 
 # By name: what builds the algorithm from a population and run keywords, and the problems that it takes.
 ALGORITHMS = {
-    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in SPECIAL]),
+    "generational": (ek.SimpleEvolution, [name for name in PROBLEMS if name not in SPECIAL + BEHAVIOURS]),
     "mu plus lambda": (partial(ek.SimpleEvolution, breeder=ek.MuPlusLambdaBreeder()), ["noisy"]),
     "mu comma lambda": (partial(ek.SimpleEvolution, breeder=ek.MuCommaLambdaBreeder(30)), ["floats"]),
     "age-fitness": (partial(ek.SimpleEvolution, breeder=ek.AgeFitnessParetoBreeder()), ["noisy"]),
@@ -228,6 +243,9 @@ ALGORITHMS = {
     "particle swarm": (ek.ParticleSwarm, ["noisy"]),
     "bee colony": (partial(ek.ArtificialBeeColony, limit=3), ["floats"]),
     "ant colony": (ek.AntColony, ["failing tours"]),
+    "novelty": (partial(ek.NoveltySearch, novelty=ek.Novelty(3, 0.5, 25)), ["noisy behaviour"]),
+    "EyAL": (partial(ek.EyAL, explorer=ek.TournamentSelection()), ["own behaviour"]),
+    "MAP-Elites": (partial(ek.MapElites, behaviour_bounds=[(-2, 2), (-1.5e6, 2e6)], bins=6), ["noisy behaviour"]),
     "NSGA-III": (ek.NSGA3, ["two objectives"]),
     "SPEA2": (ek.SPEA2, ["two objectives"]),
     "MOEAD": (ek.MOEAD, ["two objectives"]),
@@ -250,6 +268,7 @@ def outcome(algorithm):
 
     everyone = [describe(one) for part in algorithm.population.sub_populations for one in part.individuals]
     everyone += map(describe, algorithm.pareto_front_)
+    everyone += map(describe, getattr(algorithm, "elites_", ()))
     history = algorithm.history_.to_csv(float_format=float.hex)
     history += algorithm.lineage_.to_csv() if algorithm.lineage else ""
     return history, describe(algorithm.best_of_run_), everyone, algorithm.n_evaluations_, algorithm.noisy_

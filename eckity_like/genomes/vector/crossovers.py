@@ -146,7 +146,7 @@ class SimulatedBinaryCrossover(PairCrossover):
     @override
     def vary_genes(self, genes: Array, genomes: VectorGenomes) -> Array:
         rng, shape = self.rng, (len(genes) // 2, genomes.length)
-        draws = _random_words(rng, genes.size // 8 + 1, "<u2")[: genes.size // 2]
+        draws = random_words(rng, genes.size // 8 + 1, "<u2")[: genes.size // 2]
         shares = _sbx_shares(self.eta).take(draws >> 2).reshape(shape)
         shares *= _random_mask(rng, shape, self.probability_for_each)
         return _move_together(genes, shares, genomes)
@@ -160,7 +160,7 @@ def _sbx_shares(eta: float) -> Array:
     return 0.5 + 0.5 * np.concatenate([spreads, -spreads])
 
 
-def _random_words(rng: np.random.Generator, count: int, dtype: str) -> Array:
+def random_words(rng: np.random.Generator, count: int, dtype: str) -> Array:
     """Draw ``count`` words of 64 bits, cut into smaller integers."""
     return np.asarray(rng.bit_generator.random_raw(count).astype("<u8", copy=False).view(dtype))
 
@@ -169,7 +169,7 @@ def _random_mask(rng: np.random.Generator, shape: tuple[int, int], chance: float
     if chance != 0.5:
         return rng.random(shape) < chance
     count = shape[0] * shape[1]
-    return np.unpackbits(_random_words(rng, count // 64 + 1, "u1"), count=count).view(bool).reshape(shape)
+    return np.unpackbits(random_words(rng, count // 64 + 1, "u1"), count=count).view(bool).reshape(shape)
 
 
 @lru_cache(maxsize=8)

@@ -94,12 +94,26 @@ class VectorGenomes(ArrayGenomes):
     def put(self, rows: Array, other: Genomes) -> Genomes:
         if not (type(other) is VectorGenomes and self._same_storage(other)):
             return super().put(rows, other)
-        result = self.with_genes(self.genes.copy())
-        result.genes[rows] = other.genes
+        return self.with_genes(self.genes.copy()).overwrite(rows, other)
+
+    @override
+    def with_room(self, count: int) -> Genomes:
+        if self.extras is not None:
+            return super().with_room(count)
+        # Zeros take no memory until they are written to.
+        genes = np.zeros((count, self.length), self.genes.dtype)
+        genes[: len(self)] = self.genes
+        return self.with_genes(genes)
+
+    @override
+    def overwrite(self, rows: Array, other: Genomes) -> Genomes:
+        if not (type(other) is VectorGenomes and self._same_storage(other)):
+            return super().put(rows, other)
+        self.genes[rows] = other.genes
         if self.extras is not None or other.extras is not None:
-            result.extras = self._extras_or_blanks().copy()
-            result.extras[rows] = other._extras_or_blanks()
-        return result
+            self.extras = self._extras_or_blanks().copy()
+            self.extras[rows] = other._extras_or_blanks()
+        return self
 
     @override
     def visit(self, function: Callable[[Any], Any], results: list[Any]) -> dict[int, Individual]:
