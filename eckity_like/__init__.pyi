@@ -307,6 +307,14 @@ from eckity_like.programs.primitives import (
     f_tanh as f_tanh,
     f_xor as f_xor,
 )
+from eckity_like.robustness.attaxai import AttaXAI as AttaXAI, SteeringResult as SteeringResult
+from eckity_like.robustness.patches import LatentPatchSearch as LatentPatchSearch, PatchResult as PatchResult
+from eckity_like.robustness.plots import plot_robust_accuracy as plot_robust_accuracy
+from eckity_like.robustness.query_attack import (
+    AttackResult as AttackResult,
+    QueryAttack as QueryAttack,
+    RobustnessCurve as RobustnessCurve,
+)
 from eckity_like.selection.lexicase import (
     EpsilonLexicaseSelection as EpsilonLexicaseSelection,
     LexicaseSelection as LexicaseSelection,
