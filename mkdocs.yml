@@ -58,6 +58,7 @@ nav:
       - docs/policies.md
       - docs/torch-modules.md
       - docs/networks.md
+      - docs/robustness.md
   - Reports:
       - docs/recording.md
       - docs/plots.md

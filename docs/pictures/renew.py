@@ -10,14 +10,15 @@ from pathlib import Path
 import matplotlib as mpl
 from PIL import Image
 
-PAGES = ["plots.md", "diversity.md", "image-primitives.md"]
+PAGES = ["plots.md", "diversity.md", "image-primitives.md", "../examples/robustness.py"]
 
 if __name__ == "__main__":
     here = Path(__file__).resolve().parent
     mpl.use("agg")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for page in sys.argv[1:] or PAGES:
-            blocks = re.findall(r"^```python\n(.*?)^```$", (here.parent / page).read_text("utf-8"), re.M | re.S)
+            text = (here.parent / page).read_text("utf-8")
+            blocks = [text] if page.endswith(".py") else re.findall(r"^```python\n(.*?)^```$", text, re.M | re.S)
             Path("page.py").write_text("".join(blocks), "utf-8")
             runpy.run_path("page.py")
         for picture in Path().glob("*.png"):

@@ -63,9 +63,7 @@ def test_the_class_stays_even_where_any_drift_is_allowed():
     assert 0.5 <= result.image[0] < 0.52 and result.image[1] > 0.78
 
 
-@pytest.mark.parametrize(
-    ("setting", "queries"), [({"max_queries": 1}, 1), ({"max_queries": 2}, 2), ({"epsilon": 0}, 2)]
-)
+@pytest.mark.parametrize(("setting", "used"), [({"max_queries": 1}, 1), ({"max_queries": 2}, 2), ({"epsilon": 0}, 2)])
 def test_with_no_room_to_search_the_original_is_the_result(setting, used):
     result = ek.AttaXAI(undecided, itself, **setting).run([0.2, 0.7], [1, 0])
     assert (result.image.tolist(), result.steering, result.queries) == ([0.2, 0.7], 0, used)
