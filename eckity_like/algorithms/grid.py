@@ -13,8 +13,6 @@ from eckity_like.core.ordering import sort_keys
 from eckity_like.core.origins import newcomers
 
 _DEFAULT_CELLS, _MOST_DEFAULT_BINS = 2500, 100
-# Moving to new memory costs as much as many generations, so it is done seldom.
-_GROWTH = 8
 _NO_ROWS = np.empty(0, np.intp)
 
 
@@ -75,8 +73,8 @@ class GridArchive:
         # The elites, with room to grow. It is edited in place, so only copies leave here.
         self._store: Any = None
         self.cells, self._table = np.empty(0, np.int64), np.empty((4, 0))
-        # A hash table of cells and their rows, at most half full.
-        self._index = np.empty((0, 2), np.int64)
+        # A hash table from cell to row, at most half full.
+        self._index = np.empty(0, np.int32)
 
     def add(self, batch: Batch) -> tuple[Array, Array]:
         """Give each cell to its best newcomer, unless that is worse than its elite. Doing it twice changes nothing.
@@ -157,14 +155,14 @@ class GridArchive:
             self.grid = Grid(*self._layout, behaviours.shape[1])
         grid = self.grid
         if (needed := min(self.size + len(costs), grid.n_cells)) > len(self.cells):
-            self._reserve(min(_GROWTH * needed, grid.n_cells))
+            self._reserve(min(4 * needed, grid.n_cells))
         found = locate(behaviours, costs, grid.low, grid.high, grid.bins, self._index, self.cells, self.size)
         rows, self.size, self._n_outside = found
         return np.asarray(rows)
 
     def _reserve(self, capacity: int) -> None:
-        spare, index = capacity - len(self.cells), np.full((2 << (capacity - 1).bit_length(), 2), -1, np.int64)
-        reindex(self._index, index)
+        spare, index = capacity - len(self.cells), np.full(2 << (capacity - 1).bit_length(), -1, np.int32)
+        reindex(self.cells[: self.size], index)
         self.cells, self._index = np.concatenate([self.cells, np.empty(spare, np.int64)]), index
         self._table = np.hstack([self._table, np.full((len(self._table), spare), np.nan)])
 
@@ -181,7 +179,9 @@ class GridArchive:
 
     def _keep(self, winners: Batch, rows: Array) -> None:
         if self._store is None or self.size > len(self._store):
-            self._store = _with_room(self._store or winners, len(self.cells))
+            assert self.grid is not None
+            most = self.grid.n_cells
+            self._store = _with_room(self._store or winners, min(2 * self.size, most), most)
         store = self._store
         store.genomes = store.genomes.overwrite(rows, winners.genomes)
         store.record(rows, winners.objectives, winners.details)
@@ -190,11 +190,11 @@ class GridArchive:
             store.origins[rows] = winners.origins
 
 
-def _with_room(batch: Batch, count: int) -> Batch:
-    roomy = Batch(batch.genomes.with_room(count), batch.higher_is_better, batch.fitness_type)
+def _with_room(batch: Batch, least: int, most: int) -> Batch:
+    roomy = Batch(batch.genomes.with_room(least, most), batch.higher_is_better, batch.fitness_type)
     roomy.record(np.arange(len(batch)), batch.objectives, batch.details)
     roomy.evaluated[: len(batch)] = batch.evaluated
-    roomy.origins = None if batch.origins is None else np.resize(batch.origins, count)
+    roomy.origins = None if batch.origins is None else np.resize(batch.origins, len(roomy))
     return roomy
 
 

@@ -16,22 +16,20 @@ def _interval(value: float, low: float, high: float, bins: int) -> int:
 
 
 @helper
-def _slot(index: Array, cell: int) -> int:
-    """Return where a cell is in the hash table, or else the free slot where it belongs."""
+def _slot(index: Array, cells: Array, cell: int) -> int:
+    """Return where a cell's row is in the hash table, or else the free slot where it belongs."""
     mask = len(index) - 1
     slot = int((np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & mask
-    while index[slot, 0] != cell and index[slot, 0] >= 0:
+    while index[slot] >= 0 and cells[index[slot]] != cell:
         slot = (slot + 1) & mask
     return slot
 
 
 @kernel
-def reindex(old: Array, index: Array) -> None:
-    """Enter the cells and rows of one hash table in a larger one."""
-    for entry in range(len(old)):
-        if old[entry, 0] >= 0:
-            slot = _slot(index, old[entry, 0])
-            index[slot, 0], index[slot, 1] = old[entry, 0], old[entry, 1]
+def reindex(cells: Array, index: Array) -> None:
+    """Enter the row of each cell in an empty hash table."""
+    for row, cell in enumerate(cells):
+        index[_slot(index, cells, cell)] = row
 
 
 @kernel
@@ -49,11 +47,11 @@ def locate(
             else:
                 is_finite, is_inside = is_finite and np.isfinite(value), False
         if is_finite and is_inside:
-            slot = _slot(index, cell)
-            if index[slot, 0] < 0:
-                index[slot, 0], index[slot, 1], cells[size] = cell, size, cell
+            slot = _slot(index, cells, cell)
+            if index[slot] < 0:
+                index[slot], cells[size] = size, cell
                 size += 1
-            rows[one] = index[slot, 1]
+            rows[one] = index[slot]
         else:
             rows[one] = -1
             n_outside += is_finite

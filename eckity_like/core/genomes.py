@@ -77,9 +77,9 @@ class Genomes(Sequence[Any]):
         order[rows] = np.arange(len(self), len(self) + len(rows))
         return self.concatenate([other]).take(order)
 
-    def with_room(self, count: int) -> "Genomes":
-        """Return a copy with ``count`` rows, for `overwrite`. The added ones must be written before they are read."""
-        return self.take(np.arange(count) % len(self))
+    def with_room(self, least: int, most: int) -> "Genomes":
+        """Return a copy with from ``least`` to ``most`` rows, for `overwrite`. The added ones hold nothing of use."""
+        return self.take(np.arange(least) % len(self))
 
     def overwrite(self, rows: Array, other: "Genomes") -> "Genomes":
         """Do what `put` does, perhaps in this object's memory. Only for the sole owner of a result of `with_room`."""

@@ -81,6 +81,14 @@ def test_a_huge_grid_costs_only_its_filled_cells():
         build(subpopulation, bins=100).evolve()
 
 
+def test_elites_survive_the_growth_of_the_store(monkeypatch):
+    expected = build(vectors(bowl), bins=100).evolve()
+    monkeypatch.setattr("eckity_like.genomes.vector.storage._ROOMY_BYTES", 0)
+    cramped = build(vectors(bowl), bins=100).evolve()
+    assert [one.vector for one in cramped.elites_] == [one.vector for one in expected.elites_]
+    assert cramped.archive_.equals(expected.archive_)
+
+
 def test_luck_does_not_hold_a_cell():
     def noisy(x):
         return ek.Evaluation(np.random.normal(size=len(x)), behaviour=x[:, :2])

@@ -19,6 +19,7 @@ from eckity_like.genomes.vector.ranges import Ranges, ranges_of
 
 # Rows become lists a few at a time, so that they are still in the processor's cache when used.
 _GENES_AT_A_TIME = 4096
+_ROOMY_BYTES = 2**25
 
 
 class VectorGenomes(ArrayGenomes):
@@ -97,10 +98,11 @@ class VectorGenomes(ArrayGenomes):
         return self.with_genes(self.genes.copy()).overwrite(rows, other)
 
     @override
-    def with_room(self, count: int) -> Genomes:
+    def with_room(self, least: int, most: int) -> Genomes:
         if self.extras is not None:
-            return super().with_room(count)
-        # Zeros take no memory until they are written to.
+            return super().with_room(least, most)
+        # Zeros take no memory until they are written to, while moving again would cost many generations' time.
+        count = min(most, max(least, _ROOMY_BYTES // max(self.genes[0].nbytes, 512)))
         genes = np.zeros((count, self.length), self.genes.dtype)
         genes[: len(self)] = self.genes
         return self.with_genes(genes)
