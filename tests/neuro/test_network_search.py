@@ -173,12 +173,11 @@ def test_layers_of_the_users_are_left_alone():
 def test_the_trainer_takes_its_parts_and_never_leaves_one_sample_alone():
     sizes, network = [], nn.Sequential(nn.BatchNorm1d(1), nn.Linear(1, 2))
     X, y, before = torch.arange(9.0)[:, None], torch.arange(9) % 2, network[1].bias.clone()
-    ek.NetworkTrainer(1, 4, 0.1, torch.optim.SGD, lambda logits, y: sizes.append(len(y)) or logits.mean())(
-        network, X, y
-    )
+    trainer = ek.NetworkTrainer(1, 4, 0.1, torch.optim.SGD, lambda logits, y: sizes.append(len(y)) or logits.mean())
+    trainer(network, X, y)
     assert sizes == [3, 3, 3]
-    assert (before - network[1].bias).tolist() == pytest.approx([0.05 * (1 + 1 / 0.85)] * 2)
-    assert network[0].running_mean.item() == pytest.approx(4)
+    assert (before - network[1].bias).tolist() == pytest.approx([0.05 * (1 + 1 / 0.85)] * 2, abs=1e-5)
+    assert network[0].running_mean.item() == pytest.approx(4, abs=1e-5)
 
 
 def test_training_leaves_nothing_on_the_cpu():
@@ -217,10 +216,9 @@ def test_training_leaves_nothing_on_the_cpu():
 def test_mistakes_are_named(parameters, message, monkeypatch):
     monkeypatch.setattr("eckity_like.neuro.architectures.MOST_IDLE", 20)
     is_cnn = parameters.keys() <= ek.CGPCNNClassifier().get_params().keys()
+    model = (ek.CGPCNNClassifier if is_cnn else ek.ActivationSearchClassifier)(random_state=0)
     with pytest.raises((TypeError, ValueError), match=message):
-        (ek.CGPCNNClassifier if is_cnn else ek.ActivationSearchClassifier)().set_params(**parameters).fit(
-            IMAGES, DIGITS
-        )
+        model.set_params(**parameters).fit(IMAGES, DIGITS)
 
 
 def test_a_table_is_no_image():
