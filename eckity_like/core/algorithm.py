@@ -278,6 +278,8 @@ class Algorithm(Display, Search):
                     for part in with_wrapped(sub.active_evaluator):
                         part.report_case_errors = True
             self.start_search()
+        for component in (*self.search_components(), *self._checkers, *self._reporters):
+            component._event_names()
         most_scores = (self.max_evaluations or math.inf) / self.repeats
         settings = self.noisy, self.cache_size, most_scores, self.several_objectives
         run = Run(seed, [Lane.of(subpopulation, *settings) for subpopulation in subpopulations])

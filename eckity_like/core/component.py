@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
+from eckity_like.core.checks import list_of
 from eckity_like.core.parameters import Parameterised, is_ours
 from eckity_like.core.streams import CurrentRng
 
@@ -79,9 +80,11 @@ class Component(Parameterised):
         """Tell whether any individuals that it makes come of operators, so that a lineage can follow them."""
         return True
 
+    def _event_names(self) -> tuple[str, ...]:
+        return *self._own_events, *list_of(str, self, "events", self.events)
+
     def _check_event(self, event: str) -> None:
-        known = (*self._own_events, *([self.events] if isinstance(self.events, str) else self.events or ()))
-        if event not in known:
+        if event not in (known := self._event_names()):
             raise ValueError(
                 f"{type(self).__name__} has no event {event!r}. It has {list(known)}; "
                 "list further names in its events parameter."

@@ -32,7 +32,7 @@ class Creator(Component):
 
     def __init__(self, events: Sequence[str] | None = None, fitness_type: type | None = SimpleFitness) -> None:
         super().__init__(events)
-        self.fitness_type = fitness_type or SimpleFitness
+        self.fitness_type = SimpleFitness if fitness_type is None else fitness_type
 
     def create_individuals(self, n_individuals: int, higher_is_better: Direction) -> Sequence[Individual]:
         """Return ``n_individuals`` new individuals."""

@@ -38,7 +38,7 @@ class Statistics(Component):
     @property
     def output_stream(self) -> Any:
         """Where to write."""
-        return self._given_output_stream or sys.stdout
+        return sys.stdout if self._given_output_stream is None else self._given_output_stream
 
     @output_stream.setter
     def output_stream(self, stream: TextIO | None) -> None:
@@ -97,13 +97,15 @@ class BestAverageWorstStatistics(Statistics):
 
     @override
     def start_run(self) -> None:
+        if not (self.output_stream is None or hasattr(self.output_stream, "write")):
+            refuse(self, "output_stream", "an open file, or None for standard output", self.output_stream)
         try:
             self._template().format(*[0.0] * len(self._fields))
         except (AttributeError, IndexError, KeyError, ValueError):
             refuse(self, "format_string", f"text with {{}} fields for {', '.join(self._fields)}", self.format_string)
 
     def _template(self) -> str:
-        return self.format_string or "".join(f"{name} {{}}\n" for name in self._fields)
+        return "".join(f"{name} {{}}\n" for name in self._fields) if self.format_string is None else self.format_string
 
     def _heading(self, index: int) -> str:
         return f"subpopulation #{index}\n"

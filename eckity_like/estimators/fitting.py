@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils import check_random_state
 
 from eckity_like.core.checks import refuse
 from eckity_like.core.streams import fresh_seed
@@ -17,11 +16,13 @@ def seed_from(random_state: Any) -> int:
     """Turn scikit-learn's ``random_state`` into a run's seed. None draws one, and leaves NumPy's generator alone."""
     if random_state is None:
         return fresh_seed()
-    if isinstance(random_state, Integral):
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    raise ValueError(f"random_state must be an integer of at least 0, a NumPy generator or None, not {random_state!r}.")
 
 
 def checked_jobs(estimator: Any) -> int:

@@ -1,6 +1,6 @@
 """What the creators of every kind of program share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence, Sized
 from numbers import Real
 from typing import Any
 
@@ -36,6 +36,10 @@ class ProgramCreator(Creator):
         is_pair = isinstance(ends, (tuple, list)) and len(ends) == 2 and all(isinstance(end, Real) for end in ends)
         if ends is not None and not (is_pair and -np.inf < ends[0] <= ends[1] < np.inf):
             refuse(self, "erc_range", "a pair of finite numbers (low, high), or None", ends)
+        if isinstance(self.function_set, Sized) and not len(self.function_set):
+            refuse(self, "function_set", "a list of at least one function", self.function_set)
+        if not isinstance(self.root_type, Hashable):
+            refuse(self, "root_type", "a type", self.root_type)
         terminals = self.terminal_set
         if terminals is None:
             if self._labels is None:

@@ -149,6 +149,8 @@ class SymbolicTransformer(FormulaFeatures):
         check_choice(self, "task", "auto", "regression", "classification")
         if isinstance(self.estimator, type) or not (self.estimator is None or hasattr(self.estimator, "fit")):
             refuse(self, "estimator", "a scikit-learn estimator, such as KNeighborsRegressor()", self.estimator)
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            refuse(self, "scoring", "the name of one metric, a scorer or None", self.scoring)
         if isinstance(self.cv, Integral):
             check_integer(self, "cv", 2)
 

@@ -57,8 +57,6 @@ class GraphCreator(ProgramCreator):
         if isinstance(self.terminal_set, Mapping):
             refuse(self, "terminal_set", "a list, as only trees can be strongly typed", self.terminal_set)
         primitives = self.primitive_set()
-        if not primitives.functions:
-            refuse(self, "function_set", "a list of at least one function", self.function_set)
         if not primitives.columns.names:
             refuse(self, "terminal_set", "a list with at least one variable's name", self.terminal_set)
         self._layout = self._lay_out(primitives)

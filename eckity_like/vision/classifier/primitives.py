@@ -170,5 +170,7 @@ def function_set(estimator: Any) -> list[Any]:
             if isinstance(function, Primitive) and "t" in function.signature:
                 refuse(estimator, name, f"given the conditional {__name__}.if_greater", function)
         functions += given
+    if not functions:
+        refuse(estimator, "primitives", "the name of a set, or a list of at least one function", chosen)
     stacked = {function: on_stacks(function) for function in functions}
     return [stacked[function] for function in functions]
