@@ -15,6 +15,6 @@ def test_an_individual_gets_its_storage_whatever_was_imported(individual, storag
 
 
 def test_star_import_needs_no_extra():
-    code = "import sys; sys.modules.update(dask=None, distributed=None, optuna=None, torch=None, gymnasium=None)\n"
-    code += "from eckity_like import *; print(Tree.__name__)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "Tree"
+    extras = {"dask", "distributed", "optuna", "torch", "gymnasium", "skimage"}
+    code = f"import sys; from eckity_like import *; print(Tree.__name__, sorted({extras} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "Tree []"

@@ -70,8 +70,11 @@ def test_with_groups_a_member_earns_nothing_by_remembering_twins():
 
 def test_xgboost_takes_any_labels():
     y, trees = np.array(["z", "a", "m"])[SPECIES], XGBClassifier(n_estimators=3, n_jobs=1)
-    assert ek.DeepGOld([("trees", trees)], trees, cv=2).fit(IRIS, y).score(IRIS, y) > 0.9
-    assert ek.GeneticFeatureSelector(trees, cv=2, max_evaluations=2).fit(IRIS, y).pareto_front_.mean_score.max() > 0.8
+    assert ek.DeepGOld([("trees", trees)], trees, random_state=0).fit(IRIS, y).score(IRIS, y) > 0.9
+    assert (
+        ek.GeneticFeatureSelector(trees, max_evaluations=2, random_state=0).fit(IRIS, y).pareto_front_.mean_score.max()
+        > 0.8
+    )
     transformer = ek.SymbolicTransformer(1, estimator=trees, cv=2, population_size=2, generations=1)
     assert transformer.fit_transform(IRIS, y).shape == (150, 1)
 

@@ -87,6 +87,12 @@ class NumbersAsColumns(ast.NodeTransformer):
     def visit_Constant(self, node):
         return ast.parse(f"column({node.value!r})", mode="eval").body
 
+    def visit_BinOp(self, node):
+        # NumPy squares exactly only when the 2 is a scalar. With AVX-512 its general power may be off in the last bit.
+        if isinstance(node.op, ast.Pow) and isinstance(node.right, ast.Constant) and node.right.value == 2:
+            return ast.BinOp(self.visit(node.left), node.op, node.right)
+        return self.generic_visit(node)
+
 
 def by_text(formula, X):
     code = compile(ast.fix_missing_locations(NumbersAsColumns().visit(ast.parse(formula, mode="eval"))), "", "eval")

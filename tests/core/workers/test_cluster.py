@@ -1,7 +1,6 @@
 """A real Dask scheduler and worker processes, started with the commands in the manual, on loopback."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -55,7 +54,8 @@ def client(cluster):
 
 
 def noisy(individual):
-    return sum(individual.vector) + random.random() + np.random.random()
+    # Not from `random`: Dask's own threads draw from that while they reconnect to a worker.
+    return sum(individual.vector) + np.random.random()
 
 
 def search(evaluator, **options):
