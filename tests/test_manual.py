@@ -36,8 +36,8 @@ def test_an_algorithm_links_to_what_it_inherits(pages):
 
 
 def test_a_new_package_gets_a_page_of_its_own(reference, monkeypatch):
-    monkeypatch.setitem(reference["HOMES"], "Net", "neuro.networks")
-    assert "## Neuro\n\n[`Net`](api/neuro.md#eckity_like.Net)" in reference["overview"]()
+    monkeypatch.setitem(reference["HOMES"], "Net", "quantum.networks")
+    assert "## Quantum\n\n[`Net`](api/quantum.md#eckity_like.Net)" in reference["overview"]()
 
 
 def test_the_readme_links_to_every_page():

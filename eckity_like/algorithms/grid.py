@@ -1,5 +1,6 @@
 """A grid over the space of behaviours, and the best individual of each of its cells."""
 
+import copy
 import math
 from typing import Any
 
@@ -69,7 +70,7 @@ class GridArchive:
         self._layout, self.offset = (bounds, bins), offset
         self.grid: Grid | None = None
         self.size = self._n_feasible = self._n_outside = 0
-        self._has_vacancies = False
+        self._has_vacancies, self._keeps_elites = False, True
         # The elites, with room to grow. It is edited in place, so only copies leave here.
         self._store: Any = None
         self.cells, self._table = np.empty(0, np.int64), np.empty((4, 0))
@@ -129,6 +130,15 @@ class GridArchive:
             "n_outside": self._n_outside,
         }
 
+    def figures_with(self, *batches: Batch) -> dict[str, float]:
+        """Return what `figures` would give after adding some batches, without the cost of copying the genomes."""
+        twin = copy.copy(self)
+        twin.cells, twin._table, twin._index = self.cells.copy(), self._table.copy(), self._index.copy()
+        twin._keeps_elites = False
+        for batch in batches:
+            twin.add(batch)
+        return twin.figures()
+
     def contents(self) -> Batch | None:
         """Return every row, for `load`."""
         return self.take(np.arange(self.size)) if self.size else None
@@ -173,7 +183,7 @@ class GridArchive:
         quality = batch.objectives[:, 0], self.offset or 0.0, 1.0 if batch.higher_is_better else -1.0
         winners, rows, improvements, n_added = compete(rows, *standing, *quality, self._table)
         self._n_feasible += n_added
-        if len(winners):
+        if len(winners) and self._keeps_elites:
             self._keep(batch.take(winners), rows)
         return rows, improvements
 

@@ -174,7 +174,9 @@ class MapElites(Algorithm):
 
     @override
     def history_figures(self, populations: Sequence[Batch]) -> Mapping[str, float]:
-        return (self._archive if populations[0] is self._latest else self._archive_with(*populations)).figures()
+        if populations[0] is self._latest:
+            return self._archive.figures()
+        return self._archive.figures_with(self._subpopulation.batch, *populations)
 
     @override
     def doubt_about_result(self) -> str | None:

@@ -81,6 +81,8 @@ class Component(Parameterised):
         return True
 
     def _event_names(self) -> tuple[str, ...]:
+        if self.events is None:
+            return self._own_events
         return *self._own_events, *list_of(str, self, "events", self.events)
 
     def _check_event(self, event: str) -> None:

@@ -253,7 +253,8 @@ def read_scores(result: Any, count: int, author: object, hook: str) -> Scores:
             else (result,)
         )
         for given in fields:
-            refuse_list_of_arrays(given, f"{type(author).__name__}.{hook}()")
+            if isinstance(given, (list, tuple)):
+                refuse_list_of_arrays(given, f"{type(author).__name__}.{hook}()")
     if isinstance(result, (list, tuple)) and Evaluation in set(map(type, result)):
         result = _stack_evaluations(result)
     if isinstance(result, Evaluation):

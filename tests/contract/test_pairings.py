@@ -75,6 +75,7 @@ def build(kind, genome, **options):
     operators = [Typo()] if genome == "own class" and takes(kind, genome) else None
     count = 2 if kind in (ek.CooperativeCoevolution, ek.CompetitiveCoevolution, ek.IslandModel) else 1
     parts = [ek.Subpopulation(evaluator, GENOMES[genome](), None, operators, population_size=10) for _ in range(count)]
+    options |= {"behaviour_bounds": (0, 1)} if kind is ek.MapElites else {}
     return kind(parts, **{"max_generation": 4, "random_seed": 1} | options)
 
 

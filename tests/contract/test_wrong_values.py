@@ -49,6 +49,7 @@ REQUIRED = {
     "capacity": 3,
     "demands": [0, 1, 1, 1, 1, 1],
     "distances": ROADS,
+    "env": "CartPole-v1",
     "estimator": Ridge(),
     "evaluator": ek.RegressionEvaluator(X, Y),
     "function": zero,
@@ -70,12 +71,14 @@ REQUIRED = {
 }
 # For the estimators that evolve nothing, and so fit to the end.
 SMALL = {"cv": 2, "n_trials": 1, "n_stages": 1, "estimators": [("forest", ExtraTreesClassifier(2))]}
-OWN = {ek.Repair: {"function": lambda one: one}}
+OWN = {ek.Repair: {"function": lambda one: one}, ek.MapElites: {"behaviour_bounds": (0, 1)}}
 
 
 def required(kind):
     names = [p.name for p in inspect.signature(kind).parameters.values() if p.default is p.empty and p.kind < 4]
     known = REQUIRED | ({"problem": problem_of(kind.__name__)} if "problem" in names else {})
+    if kind is ek.ModuleEvaluator:
+        known["module"] = pytest.importorskip("torch").nn.Linear(2, 1)
     small = {name: value for name, value in SMALL.items() if name in inspect.signature(kind).parameters}
     return {name: known[name] for name in names if name in known} | small | OWN.get(kind, {})
 
@@ -101,8 +104,11 @@ def regression(creator=None, **options):
 
 def settings(kind):
     """Yield functions that put an instance to work, given a function that builds it. One of them must suit."""
-    if issubclass(kind, BaseEstimator):
-        yield lambda build: build().fit(IMAGES if "vision" in kind.__module__ else X, Y)
+    if kind is ek.NetworkTrainer:
+        yield lambda build: build().check_parameters()
+    elif issubclass(kind, BaseEstimator):
+        yield lambda build: build().fit(X, Y)
+        yield lambda build: build().fit(IMAGES, Y)
     elif issubclass(kind, ek.Algorithm):
         yield lambda build: build(population=floats()).evolve()
         yield lambda build: build(population=[floats(), floats()]).evolve()
@@ -133,6 +139,8 @@ def settings(kind):
         yield lambda build: ek.NSGA2Evolution(ek.Subpopulation(ek.ZDT1()), indicators=build()).evolve()
     elif issubclass(kind, ek.Inequality):
         yield lambda build: run(floats(constraints=build()))
+    elif kind is ek.Novelty:
+        yield lambda build: ek.NoveltySearch(floats(), novelty=build()).evolve()
     elif kind is ek.Subpopulation:
         yield lambda build: run(build(evaluator=zero, creators=ek.GAFloatVectorCreator(6)))
     elif kind in (ek.Float, ek.LogFloat, ek.Integer, ek.Choice):
@@ -182,10 +190,10 @@ def parameters_of(kind):
 PUBLIC = [kind for kind in map(ek.__getattr__, ek.__all__) if inspect.isclass(kind)]
 # What is wrong for most parameters and right for these.
 ALLOWED = {
-    "negative": "error_score low mu n_jobs optimal",
+    "negative": "error_score low mu n_jobs optimal qd_offset solved_at",
     "nan": "error_score",
     "text": "checkpoint events format_string name path",
-    "empty": "constraints events extra_primitives indicators individuals initial_formulas operators_sequence statistics"
+    "empty": "constraints events extra_primitives hidden indicators individuals initial_formulas operators_sequence statistics"
     " termination_checker",
 }
 # The same, for one class. scikit-learn checks those that the search inherits.
@@ -194,6 +202,8 @@ EXCUSED = {ek.GrammarCreator: "function_set terminal_set", ek.EvolutionarySearch
 
 @pytest.mark.parametrize("kind", list(filter(is_concrete, PUBLIC)), ids=lambda kind: kind.__name__)
 def test_a_wrong_value_is_refused_by_name(kind):
+    if issubclass(kind, BaseEstimator) and ".neuro." in kind.__module__:
+        pytest.importorskip("torch")
     suitable = next((setting for setting in settings(kind) if refusal(kind, setting) is None), None)
     assert suitable, [refusal(kind, setting) for setting in settings(kind)]
     faults = []

@@ -51,7 +51,10 @@ class Arena:
         wanted = 'an id such as "CartPole-v1", or a function that makes a new environment at each call'
         if not (isinstance(given, str) or callable(given)):
             refuse(owner, "env", wanted, given)
-        env = gym.make(given, disable_env_checker=True) if isinstance(given, str) else given()
+        try:
+            env = gym.make(given, disable_env_checker=True) if isinstance(given, str) else given()
+        except gym.error.UnregisteredEnv as error:
+            refuse(owner, "env", f"a registered id ({error})", given)
         if not isinstance(env, (gym.Env, gym.vector.VectorEnv)):
             refuse(owner, "env", wanted, f"a function that returns {env!r}")
         self._spares = _OpenEnvironments()
