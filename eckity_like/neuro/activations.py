@@ -111,7 +111,7 @@ class ActivationSearchClassifier(NetworkSearchClassifier):
         check_callable(self, "network")
         if hasattr(self.network, "state_dict") and not isinstance(self.network, type):
             refuse(self, "network", "a function (activations, shape, n_classes) that builds a module", self.network)
-        if self.function_set is not None and not (isinstance(self.function_set, list | tuple) and self.function_set):
+        if not isinstance(self.function_set, list | tuple | None):
             refuse(self, "function_set", "a list of functions or their names", self.function_set)
 
     @override

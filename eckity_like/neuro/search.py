@@ -23,6 +23,7 @@ from eckity_like.core.progress import progress_bar
 from eckity_like.core.streams import Stream
 from eckity_like.estimators.fitting import all_or_nothing, seed_from
 from eckity_like.estimators.targets import plain_target
+from eckity_like.neuro.devices import checked_device
 from eckity_like.neuro.trainer import NetworkTrainer
 from eckity_like.problems.classification import probabilities_of_logits
 
@@ -210,13 +211,9 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
         check_choice(self, "progress", True, False, None)
 
     def _checked_device(self) -> Any:
-        import torch
-
-        try:
-            torch.zeros(1, device=torch.device(self.device)).item()
-        except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-            refuse(self, "device", f"one that torch can use here ({str(error).splitlines()[0]})", self.device)
-        return torch.device(self.device)
+        if (device := checked_device(self)).type == "meta":
+            refuse(self, "device", "one that torch can use here to compute", self.device)
+        return device
 
     def _trainers(self) -> tuple[Any, Any]:
         """Return the trainer of the search, and that of the refit or None."""

@@ -193,11 +193,12 @@ ALLOWED = {
     "negative": "error_score low mu n_jobs optimal qd_offset solved_at",
     "nan": "error_score",
     "text": "checkpoint events format_string name path",
-    "empty": "constraints events extra_primitives hidden indicators individuals initial_formulas operators_sequence statistics"
-    " termination_checker",
+    "empty": "constraints events extra_primitives hidden indicators individuals initial_formulas"
+    " operators_sequence statistics termination_checker",
 }
 # The same, for one class. scikit-learn checks those that the search inherits.
 EXCUSED = {ek.GrammarCreator: "function_set terminal_set", ek.EvolutionarySearchCV: "cv pre_dispatch refit scoring"}
+EXCUSED[ek.ActivationSearchClassifier] = "function_set"
 
 
 @pytest.mark.parametrize("kind", list(filter(is_concrete, PUBLIC)), ids=lambda kind: kind.__name__)

@@ -12,6 +12,7 @@ from overrides import override
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
+from eckity_like.neuro.devices import checked_device
 from eckity_like.neuro.parameters.genome import Network, check_bounds, weight_limit
 from eckity_like.neuro.parameters.spares import Spares
 
@@ -40,7 +41,7 @@ class ModuleNetwork(Network):
             self.bounds += [given or (-limit, limit)] * len(start)
         self.sizes = list(map(len, starts))
         if owner.device is not None:
-            _move(self.template, owner.device)
+            _move(self.template, checked_device(owner))
         first = _trainable(self.template)[0]
         self.device, self.dtype = first.device, first.dtype
         self._spares = Spares()
