@@ -3,12 +3,26 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from eckity_like.core.arrays import Array
 
 # Among few distinct rows, repeats add to the evidence. The cap keeps large whole weights from passing for certainty.
 _FEW_DISTINCT, _MOST_REPEATS = 200, 1000
+
+
+def rows_like_training(estimator: Any, X: Any) -> Array:
+    """Return new rows as aligned float64, or raise scikit-learn's error if they do not suit a fitted estimator."""
+    names = getattr(estimator, "feature_names_in_", None)
+    # Its checks take several times as long as a formula does on one row, so a table that is plainly right skips them.
+    if type(X) is np.ndarray if names is None else type(X) is pd.DataFrame and X.columns.tolist() == names.tolist():
+        rows = X if names is None else X.to_numpy()
+        is_shaped = rows.ndim == 2 and len(rows) and rows.shape[1] == estimator.n_features_in_
+        if is_shaped and rows.dtype.kind in "iuf" and rows.itemsize <= 8 and np.isfinite(rows).all():
+            return np.require(rows, np.float64, "A")
+    return np.require(validate_data(estimator, X, reset=False, dtype=np.float64), requirements="A")
 
 
 def checked_weights(sample_weight: Any, n_samples: int) -> Array:

@@ -14,7 +14,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.fitting import seed_from
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
 from eckity_like.problems.classification import ClassificationEvaluator, fitted_probabilities, probabilities_of_logits
 from eckity_like.problems.regression import RegressionEvaluator
 from eckity_like.problems.size import innermost
@@ -89,7 +89,7 @@ class _Wrapper(BaseEstimator):
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "algorithm_")
-        X = validate_data(self, X, reset=False, dtype=np.float64)
+        X = rows_like_training(self, X)
         outputs = np.asarray(self.individual_.execute(X))
         if outputs.shape[:1] != (len(X),):
             name = type(self.individual_).__name__

@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.utils.validation import validate_data
 
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
 
 
 @pytest.mark.parametrize("labels", [[0.5, 1.5, 2.5], ["a", "b", "c"], [5, 7, 9]])
@@ -31,3 +34,21 @@ def test_forms_of_weights(given, weights):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="weight"):
         checked_weights(weights, 2)
+
+
+FRAME = pd.DataFrame({"a": [1, 2**60 + 1], "b": np.float32([0.1, 2])})
+TABLES = [FRAME, FRAME[["b", "a"]], FRAME[["a"]], FRAME[:0], FRAME > 1, FRAME * np.inf, FRAME.astype(str)]
+TABLES += [FRAME.astype("Float64"), FRAME.astype("Float64").shift(), FRAME.astype("category"), FRAME * 1j]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+@pytest.mark.parametrize("table", [*TABLES, *map(np.asarray, TABLES), np.ones(2)])
+def test_new_rows_are_read_or_refused_just_as_by_scikit_learn(form, table):
+    def outcome(read, **options):
+        try:
+            return read(Ridge().fit(form(FRAME > 1), [0, 1]), table, **options).tolist()
+        except (TypeError, ValueError, UserWarning) as error:
+            return repr(error)
+
+    assert outcome(rows_like_training) == outcome(validate_data, reset=False, dtype=np.float64)

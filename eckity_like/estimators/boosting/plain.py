@@ -15,7 +15,7 @@ from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.boosting.formula import OneFormula
 from eckity_like.estimators.fitting import checked_jobs, seed_from
-from eckity_like.estimators.samples import canonical_samples, centres_and_scales, checked_weights
+from eckity_like.estimators.samples import canonical_samples, centres_and_scales, checked_weights, rows_like_training
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.operators import HoistMutation, PointMutation, SubtreeCrossover, SubtreeMutation
 from eckity_like.problems.regression import RegressionEvaluator
@@ -107,7 +107,7 @@ class PlainGPRegressor(OneFormula, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """Compute the formula."""
         check_is_fitted(self)
-        X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")
+        X = rows_like_training(self, X)
         return np.asarray(self._program.outputs(X, np.arange(X.shape[1]))[0])
 
     def _evolve(self, X: Array, y: Array, weights: Array) -> Programs:

@@ -14,6 +14,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer
 from eckity_like.core.streams import borrowed_globals
 from eckity_like.estimators.fitting import all_or_nothing, checked_jobs
+from eckity_like.estimators.samples import rows_like_training
 
 
 def fit_stages(stages: Iterable[Any], X: Any, y: Array, tolerance: float | None = None, **options: Any) -> list[Any]:
@@ -49,7 +50,7 @@ class ResidualBoosting(RegressorMixin, BaseEstimator, metaclass=ABCMeta):
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield the predictions after the first stage, after the first two, and so on."""
         check_is_fitted(self, "estimators_")
-        X = self._for_stages(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+        X = self._for_stages(np.ascontiguousarray(rows_like_training(self, X)))
         # Copies, so that a caller who edits one does not change the next.
         return map(np.array, accumulate(stage.predict(X) for stage in self.estimators_))
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import refuse
 from eckity_like.estimators.fitting import seed_from
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
 from eckity_like.problems.classification import probabilities_of_logits
 from eckity_like.programs import export
 from eckity_like.programs.columns import variable_names
@@ -63,7 +63,7 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def predict_logits(self, X: Any) -> Array:
         """Return the value of each class's formula, as a column."""
         check_is_fitted(self, "formulas_")
-        X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")
+        X = rows_like_training(self, X)
         return np.concatenate([formula.outputs(X, np.arange(X.shape[1])) for formula in self._formulas]).T
 
     def predict_proba(self, X: Any) -> Array:

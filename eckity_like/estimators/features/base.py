@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_integer, check_number, refuse
 from eckity_like.estimators.fitting import checked_jobs
+from eckity_like.estimators.samples import rows_like_training
 from eckity_like.programs import export
 from eckity_like.programs.algebra import Nodes, write_nodes
 from eckity_like.programs.columns import variable_names
@@ -90,7 +91,7 @@ class FormulaFeatures(TransformerMixin, BaseEstimator):
 
     def _features(self, X: Any) -> Array:
         check_is_fitted(self, "formulas_")
-        X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")
+        X = rows_like_training(self, X)
         return np.concatenate([formula.outputs(X, np.arange(X.shape[1])) for formula in self._formulas]).T
 
     def _start_fit(self) -> None:

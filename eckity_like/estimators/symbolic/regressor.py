@@ -16,7 +16,7 @@ from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.estimators.fitting import checked_jobs, seed_from
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
 from eckity_like.estimators.symbolic.document import Document
 from eckity_like.estimators.symbolic.losses import Loss
 from eckity_like.estimators.symbolic.search import Search, Settings
@@ -150,7 +150,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any, row: int | None = None) -> Array:
         """Compute the chosen formula, or the one in a ``row`` of ``pareto_front_``."""
         programs = self._programs(row)
-        X = np.require(validate_data(self, X, reset=False, dtype=np.float64), requirements="A")
+        X = rows_like_training(self, X)
         outputs = [program.outputs(X, np.arange(X.shape[1]))[0] for program in programs]
         return outputs[0] if self._is_flat(row) else np.column_stack(outputs)
 

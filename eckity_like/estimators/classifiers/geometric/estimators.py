@@ -15,7 +15,7 @@ from eckity_like.estimators.classifiers.geometric.rules import Rule, covers, dep
 from eckity_like.estimators.classifiers.geometric.search import RuleSearch
 from eckity_like.estimators.classifiers.geometric.tidying import leaving_out
 from eckity_like.estimators.fitting import seed_from
-from eckity_like.estimators.samples import canonical_samples, checked_weights
+from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
 from eckity_like.programs.columns import variable_names
 
 
@@ -50,7 +50,7 @@ class _Geometric(BaseEstimator):
 
     def _checked(self, X: Any) -> Array:
         check_is_fitted(self, "rules_")
-        return np.asarray(validate_data(self, X, reset=False, dtype=np.float64))
+        return rows_like_training(self, X)
 
     def _regions(self, X: Array) -> Array:
         return np.asarray(np.argmax([*(covers(rule, X) for rule in self._rules), np.ones(len(X), bool)], axis=0))
