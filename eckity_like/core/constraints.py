@@ -9,6 +9,7 @@ from overrides import override
 from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import check_choice, check_number, refuse
 from eckity_like.core.component import Component
+from eckity_like.core.fitness import copying_answers
 from eckity_like.core.genomes import Genomes
 
 EQUALITY_TOLERANCE = 1e-4
@@ -46,7 +47,10 @@ class Inequality(Component):
     def _values(self, genomes: Genomes) -> Array:
         name = f"{type(self).__name__}({getattr(self.function, '__name__', self.function)})"
         try:
-            result = self.function(genomes.for_batch_function()) if self.batch else list(map(self.function, genomes))
+            if self.batch:
+                result = self.function(genomes.for_batch_function())
+            else:
+                result = list(map(copying_answers(self.function), genomes))
         except Exception as error:
             given = "the genome matrix" if self.batch else "one individual; for the matrix, pass batch=True"
             error.add_note(f"Raised by the constraint {name}, which is given {given}.")

@@ -14,7 +14,7 @@ from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checks import as_direction, check_integer, check_number, refuse
 from eckity_like.core.component import Component, bad_result, chosen_hook, require_hook
 from eckity_like.core.constraints import EQUALITY_TOLERANCE, constraint_values, excess, flattened, refuse_list_of_arrays
-from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness
+from eckity_like.core.fitness import Direction, Evaluation, SimpleFitness, copying_answers
 from eckity_like.core.genomes import Genomes, pack
 from eckity_like.core.individual import Individual
 from eckity_like.core.recipe import Recipe
@@ -154,7 +154,7 @@ class SimpleIndividualEvaluator(Component):
 
     def _run_single_hook(self, genomes: Genomes, around: Around | None = None) -> Scores:
         results: list[Any] = []
-        hook = self._individual_function(genomes)
+        hook = copying_answers(self._individual_function(genomes))
         try:
             edited = genomes.visit(hook if around is None else partial(around, hook), results)
         except Exception as error:

@@ -1,12 +1,15 @@
 """What evaluators return, and the fitness that an individual carries."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
+from types import MappingProxyType, NoneType
 from typing import Any, TypeAlias
+
+import numpy as np
 
 # Whether higher is better: for all objectives, or for each.
 Direction: TypeAlias = bool | tuple[bool, ...]
+_PLAIN = frozenset({float, int, bool, NoneType, np.float64, np.int64})
 
 
 def same_direction(one: Direction, other: Direction) -> bool:
@@ -56,6 +59,27 @@ class Evaluation:
         named = {name: getattr(self, name) for name in names}
         named.update(self.details or {})
         return {name: value for name, value in named.items() if value is not None}
+
+
+def copying_answers(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a function whose answers are collected, as it may give the same array or list each time, filled anew."""
+
+    def call(argument: Any) -> Any:
+        answer = function(argument)
+        return answer if type(answer) in _PLAIN else _snapshot(answer)
+
+    return call
+
+
+def _snapshot(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        items = [item if type(item) in _PLAIN else _snapshot(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if type(value) is Evaluation:
+        return Evaluation(*_snapshot(list(vars(value).values())))
+    if isinstance(value, dict):
+        return dict(zip(value, _snapshot(list(value.values())), strict=True))
+    return value.copy() if hasattr(value, "__array__") and hasattr(value, "copy") else value
 
 
 class SimpleFitness:

@@ -94,3 +94,27 @@ def test_a_behaviour_is_a_row_for_each_individual(evaluator, width):
     floats = ek.Subpopulation(evaluator, ek.GAFloatVectorCreator(3), population_size=6)
     ek.SimpleEvolution(floats, max_generation=2, random_seed=0).evolve()
     assert floats.batch.details["behaviour"].tolist() == [one.vector[:width] for one in floats.individuals]
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_function_may_fill_and_return_the_same_array_each_time(kind):
+    buffer = kind([0.0, 0.0])
+
+    def head(one):
+        buffer[:] = one.vector[:2]
+        return buffer
+
+    def evaluate(one):
+        return ek.Evaluation(head(one), behaviour=buffer, case_errors=buffer, details={"mine": buffer})
+
+    def repair(one):
+        return head(one)
+
+    creator = ek.GAFloatVectorCreator(2, bounds=(-1, 1))
+    for evaluator in (head, evaluate):
+        floats = ek.Subpopulation(evaluator, creator, None, [ek.Repair(repair)], population_size=8, constraints=head)
+        ek.NSGA2Evolution(floats, max_generation=1, random_seed=0).evolve()
+        genes, details = np.array([one.vector for one in floats.individuals]), floats.batch.details.copy()
+        assert len(np.unique(genes, axis=0)) > 2
+        assert details.pop("violation").tolist() == genes.clip(0).sum(axis=1).tolist()
+        assert all(np.array_equal(values, genes) for values in (floats.batch.objectives, *details.values()))

@@ -12,7 +12,7 @@ from eckity_like.core.arrays import Array, as_floats
 from eckity_like.core.checkpoint.setup import name_of
 from eckity_like.core.checks import check_callable, check_integer, refuse
 from eckity_like.core.component import bad_result
-from eckity_like.core.fitness import Evaluation
+from eckity_like.core.fitness import Evaluation, copying_answers
 from eckity_like.core.recipe import Recipe
 from eckity_like.core.streams import common_seed
 from eckity_like.neuro.parameters.base import WeightEvaluator
@@ -198,7 +198,7 @@ class GymEvaluator(WeightEvaluator):
         if self.behaviour is None:
             space = self._arena.observations
             return space.rows(finals) if space.size <= _LARGEST_BEHAVIOUR else None
-        results = list(map(self.behaviour, finals))
+        results = list(map(copying_answers(self.behaviour), finals))
         if (values := as_floats(results)) is None:
             raise bad_result(self, "behaviour", "equally many numbers for each observation", repr(results[0]))
         return values
