@@ -1,6 +1,7 @@
 """Images as users hold them: their values, their layout, and how far they may be changed."""
 
 import reprlib
+import warnings
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,17 @@ class PixelRange:
         )
 
     def check_epsilon(self, epsilon: float) -> None:
-        """Refuse a limit that was meant for floats, under which whole numbers would pass for robust."""
+        """Refuse a limit that was meant for other units, under which images would pass for robust or for frail."""
+        width = float((self.high - self.low).max())
+        if epsilon > width or (epsilon == width and not self.is_whole):
+            message = (
+                f"epsilon={epsilon:g} allows any change, as it is in the image's own units and the bounds are "
+                f"{width:g} apart. For 8/255 of that range, give epsilon={8 * width / 255:.3g}."
+            )
+            if epsilon > width:
+                raise ValueError(message)
+            # The whole range may be meant, as the end of a curve.
+            warnings.warn(message, stacklevel=4)
         if self.is_whole and 0 < epsilon < 1:
             raise ValueError(
                 f"epsilon={epsilon:g} cannot change a {self.dtype} image, as it is in the image's own units. "

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr
 
 from eckity_like.core.arrays import Array, as_floats
 
@@ -77,6 +78,20 @@ class Classifier(CountedFunction):
             f"The label {reprlib.repr(label)} is not one of the classes {reprlib.repr(self.classes)}. "
             "Give classes=[...], with the label of each column of predict_proba."
         )
+
+    def columns(self, labels: list[Any], answers: Array) -> Array:
+        """Return the column of each label, and warn if the ``answers`` for their images are no better than guesses."""
+        columns, chance = np.array(list(map(self.column, labels))), 1 / answers.shape[1]
+        count, right = len(columns), int((answers.argmax(axis=1) == columns).sum())
+        # A few images prove nothing: the count must be unlikely even for a model halfway from chance to perfect.
+        if right * answers.shape[1] <= count and bdtr(right, count, (1 + chance) / 2) < 0.05:
+            warnings.warn(
+                f"The model gets {right} of {count} unchanged images right, which is no better than chance. Its "
+                f"columns were taken for the labels {reprlib.repr(self.classes)}. If they are others, give "
+                "classes=[...] in their order. Otherwise check that the images are scaled as the model expects.",
+                stacklevel=4,
+            )
+        return columns
 
     def label(self, column: Any) -> Any:
         """Return the label of a column."""

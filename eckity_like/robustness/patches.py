@@ -207,7 +207,7 @@ class _Scene:
         self.test, self.model, self.images = test, model, images
         self.generator = CountedFunction(test.generator, "generator", test.batch_size)
         self.clean_answers = model(images)
-        self.columns = np.array([model.column(label) for label in labels])
+        self.columns = model.columns(labels, self.clean_answers)
         self.clean_accuracy = float((self.clean_answers.argmax(axis=1) == self.columns).mean())
         self.best: PatchResult | None = None
         self._standing = (np.inf, np.inf)

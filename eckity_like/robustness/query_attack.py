@@ -165,7 +165,7 @@ class QueryAttack(RobustnessTest):
         for epsilon in epsilons:
             pixels.check_epsilon(epsilon)
         answers = model(images)
-        columns = [model.column(label) for label in labels]
+        columns = model.columns(labels, answers)
         budget = self.max_queries or max(_LEAST_DEFAULT_QUERIES, _DEFAULT_QUERIES_PER_VALUE * images[0].size)
         results, fell_at, n_blind = [], np.zeros(len(images)), 0
         for row, (image, answer, column) in enumerate(zip(images, answers, columns, strict=True)):

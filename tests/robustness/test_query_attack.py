@@ -63,12 +63,12 @@ def test_stripes_run_down_the_columns_in_either_layout():
         assert [not np.ptp(image, axis=axis).any() for axis in range(len(shape))].index(True) == down
 
 
-@pytest.mark.filterwarnings("ignore:The probabilities never changed")
+@pytest.mark.filterwarnings("ignore:The probabilities never changed", "ignore:.*allows any change")
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     shape=st.sampled_from([*SHAPES, (1,)]),
     kind=st.sampled_from([("f8", 1), ("f4", 1), ("f2", 1), ("f4", 255), ("u1", 255), ("i8", 255), ("u2", 65535)]),
-    share=st.floats(0.004, 0.12) | st.sampled_from([0, 2]),
+    share=st.floats(0.004, 0.12) | st.sampled_from([0, 1]),
     budget=st.integers(1, 150),
     batch_size=st.integers(1, 40),
 )
