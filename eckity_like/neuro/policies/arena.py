@@ -13,6 +13,7 @@ from eckity_like.core.checks import refuse
 from eckity_like.core.extras import import_extra
 from eckity_like.neuro.parameters.spares import Spares
 from eckity_like.neuro.policies.policy import Actor
+from eckity_like.neuro.policies.rehearsal import rehearse
 from eckity_like.neuro.policies.spaces import Space
 
 # For an environment that states no time limit.
@@ -82,6 +83,7 @@ class Arena:
             self._spares.idle.append(other := given())
             if other.unwrapped is env.unwrapped:
                 refuse(owner, "env", wanted, "a function that returns the same one each time")
+        rehearse(env, self.observations, self.actions, self._width)
 
     def play(self, act: Actor, owners: Array, seeds: Array, max_steps: int | None) -> Episodes:
         """Play an episode for each of ``owners``, from its seed. A vector environment takes one seed for many."""

@@ -45,7 +45,14 @@ class Space:
     def rows(self, observations: Any) -> Array:
         """Return a row for each observation: its numbers, or a one among zeros."""
         if self.discrete:
-            return np.equal.outer(np.asarray(observations) - self.first, np.arange(self.size)).astype(float)
+            hot = np.equal.outer(np.asarray(observations) - self.first, np.arange(self.size))
+            if np.count_nonzero(hot) < len(hot):
+                raise ValueError(
+                    f"The environment gave the observation {observations[hot.any(axis=1).argmin()]}, but its "
+                    f"observation_space runs from {self.first} to {self.first + self.size - 1}. "
+                    "Change one to fit the other."
+                )
+            return hot.astype(float)
         return np.asarray(observations, float).reshape(len(observations), self.size)
 
     def actions(self, rows: Array) -> Array:
