@@ -155,3 +155,32 @@ def test_a_module_and_the_perceptron_agree_on_discrete_observations():
 def test_mistakes_are_refused_at_the_start(evaluator, message):
     with pytest.raises(ValueError, match=message):
         run(evaluator).start()
+
+
+@pytest.mark.parametrize("algorithm", [ek.SimpleEvolution, ek.CMAES, ek.NaturalES])
+def test_a_function_of_the_original_module_is_refused(algorithm):
+    net = nn.Linear(2, 2)
+    with pytest.raises(ValueError, match="not the copy"):
+        run(ek.ModuleEvaluator(net, lambda module: error(net)), algorithm).evolve()
+
+
+def test_a_function_may_use_the_original_beside_the_copy():
+    net = nn.Linear(2, 2)
+    for function in (
+        lambda module: error(net) + error(module),
+        lambda module: error(net) + module.weight.detach().numpy().sum(),
+        lambda module: error(net) + torch.cat(tensors=[module.bias]).sum(),
+        lambda module: error(net) + error(copy.deepcopy(module)),
+    ):
+        assert run(ek.ModuleEvaluator(net, function), max_generation=0).evolve().n_evaluations_ == 8
+
+
+def test_bounds_must_hold_the_module():
+    net = nn.Linear(2, 2)
+    nn.init.ones_(net.weight)
+    evaluator = ek.ModuleEvaluator(net, lambda module: -module.weight.sum(), bounds=(-0.1, 0.1))
+    with pytest.raises(ValueError, match="Widen bounds"):
+        run(evaluator).evolve()
+    for parameter in net.parameters():
+        parameter.data.clamp_(-0.1, 0.1)  # in float32, that is a little over 0.1
+    assert run(evaluator).evolve().best_of_run_.get_pure_fitness() == -net.weight.sum().item()

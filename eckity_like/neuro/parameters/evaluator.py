@@ -41,8 +41,8 @@ class ModuleEvaluator(WeightEvaluator):
     higher_is_better : bool or sequence of bool, optional
         The direction of its scores, or of each objective. By default the subpopulation's.
     bounds : (low, high), optional
-        For every parameter. By default ``5 / sqrt(fan-in)`` either side of zero, or twice the tensor's
-        largest value if that is more.
+        For every parameter, and they must hold the module's own values. By default ``5 / sqrt(fan-in)`` either
+        side of zero, or twice the tensor's largest value if that is more.
     device : str or torch.device, optional
         Where the copies live. By default where the module does.
     rows_per_call : int, default=4
@@ -79,7 +79,7 @@ class ModuleEvaluator(WeightEvaluator):
             # Without a common seed the call is either a trial of its own, or is made again if it draws.
             seed = common or (int(self.rng.integers(2**63)) if self.confirmations else fresh_seed())
             with network.loaded(weights[None]) as (module,), network.seeded(seed) as drew:
-                results.append(_without_tensors(self.function(module)))
+                results.append(_without_tensors(network.score(self.function, module, weights)))
                 if drew():
                     self.rng.random()  # this is how a run learns of noise
         scores = read_scores(results, len(results), self, "function")

@@ -15,10 +15,13 @@ from eckity_like.core.checks import refuse
 from eckity_like.neuro.devices import checked_device
 from eckity_like.neuro.parameters.genome import Network, check_bounds, weight_limit
 from eckity_like.neuro.parameters.spares import Spares
+from eckity_like.neuro.parameters.watch import call_watched
 
 
 class ModuleNetwork(Network):
     """A snapshot of an evaluator's ``module``. The weights are its trainable parameters, a tied one only once."""
+
+    start: Array
 
     def __init__(self, owner: Any, gain: float) -> None:
         module, given = owner.module, check_bounds(owner)
@@ -34,6 +37,16 @@ class ModuleNetwork(Network):
         self.start = np.concatenate(starts)
         if not np.isfinite(self.start).all():
             raise ValueError("The module has a parameter that is NaN or infinite. Initialise it first.")
+        if given:
+            # In the parameters' own dtype, where a bound may round outwards.
+            views = [_genes_view(parameter).detach() for parameter in _trainable(module)]
+            if not all(torch.equal(view, view.clamp(*given)) for view in views):
+                raise ValueError(
+                    f"The search starts from the module's parameters, which run from {self.start.min():g} to "
+                    f"{self.start.max():g}, outside bounds={given}. Widen bounds, or first call "
+                    f"p.data.clamp_{given} on each p of module.parameters()."
+                )
+            self.start = self.start.clip(*given)
         fan_ins = {id(p): _fan_in(p, part) for part in module.modules() for p in part.parameters(recurse=False)}
         self.bounds = []
         for parameter, start in zip(_trainable(module), starts, strict=True):
@@ -74,6 +87,10 @@ class ModuleNetwork(Network):
         finally:
             for generator, state in zip(generators, before, strict=True):
                 generator.set_state(state)
+
+    def score(self, function: Callable[[Any], Any], module: Any, weights: Array) -> Any:
+        """Call a function of a loaded module. Watching is slow, so only the first individual's call is watched."""
+        return call_watched(function, module) if np.array_equal(weights, self.start) else function(module)
 
     def outputs(self, module: Any, inputs: Array) -> Array:
         """Run a loaded module on a batch of NumPy inputs."""
