@@ -22,6 +22,7 @@ from eckity_like.core.extras import import_extra
 from eckity_like.core.progress import progress_bar
 from eckity_like.core.streams import Stream
 from eckity_like.estimators.fitting import all_or_nothing, seed_from
+from eckity_like.estimators.pixels import PixelScale
 from eckity_like.estimators.targets import plain_target
 from eckity_like.neuro.devices import checked_device
 from eckity_like.neuro.trainer import NetworkTrainer
@@ -147,6 +148,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
             if len(self.classes_) < 2:
                 raise ValueError(f"{type(self).__name__} needs two or more classes, and y has one class.")
             standardise = Standardise(X, self.channel_axis)
+            self._pixel_scale = PixelScale.of(X) if X.ndim > 2 else None
             inputs = torch.cat(list(map(standardise, _tensors(X))))
             is_validation = torch.tensor(_held_out(numbers, self.validation_fraction, seed))
             trials = Trials(inputs, torch.tensor(numbers), is_validation, len(self.classes_), seed, device)
@@ -165,6 +167,8 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
 
         X = validate_data(self, _as_array(X), reset=False, allow_nd=True, dtype="numeric")
         device, standardise = self._checked_device(), self.network_[0]
+        if self._pixel_scale is not None and X.shape[1:] == standardise.sample_shape:
+            self._pixel_scale.check(X)
         network = copy.deepcopy(self.network_[1]).to(device)
         logits = [logits_of(network, standardise(rows).to(device)).double().numpy() for rows in _tensors(X)]
         return probabilities_of_logits(np.concatenate(logits), len(self.classes_))

@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from eckity_like.core.arrays import Array
+from eckity_like.estimators.pixels import PixelScale
 
 SMALLEST_SIDE = 8
 _COLOURS = ("red", "green", "blue")
@@ -61,34 +62,32 @@ class ImageFormat:
         That of one image.
     low, high : float
         The darkest and the brightest value, which become 0 and 1.
+    contrast : float
+        The range within one of the fainter images.
     """
 
     shape: tuple[int, ...]
     low: float
     high: float
+    contrast: float = 1.0
 
     @classmethod
     def of(cls, images: Array) -> Self:
         """Read the format off a stack from `as_stack`."""
-        return cls(images.shape[1:], float(images.min()), float(images.max()))
+        return cls(images.shape[1:], *PixelScale.of(images))
 
     @property
     def channel_names(self) -> tuple[str, ...]:
         """The terminals of a program on such images."""
         return ("image",) if len(self.shape) == 2 else ("grey", *_COLOURS)
 
-    def check(self, X: Any, any_size: bool = False) -> Array:
+    def check(self, X: Any, any_size: bool = False, any_scale: bool = False) -> Array:
         """Return new images as a stack, if they are like the training images."""
         images = as_stack(X)
         if images.shape[3:] != self.shape[2:] or not (any_size or images.shape[1:] == self.shape):
             raise ValueError(f"The model was fitted to images of shape {self.shape}, and these are {images.shape[1:]}.")
-        low, high, width = float(images.min()), float(images.max()), self.high - self.low
-        too_wide = width and (low < self.low - 8 * width or high > self.high + 8 * width)
-        if too_wide or (width > 8 and low >= 0 and high <= 1 and low < high and images.dtype.kind in "fb"):
-            raise ValueError(
-                f"The model was fitted to pixels from {self.low:g} to {self.high:g}, and these run from {low:g} to "
-                f"{high:g}. Scale them as the training images were."
-            )
+        if not any_scale:
+            PixelScale(self.low, self.high, self.contrast).check(images)
         return images
 
     def channels(self, images: Array) -> dict[str, Array]:

@@ -184,7 +184,7 @@ def never_finite(images: ek.Images) -> float:
         ({"primitives": "4tgp"}, "gp-hog"),
         ({"generations": None}, "unless max_time"),
         ({"max_time": 0}, "max_time"),
-        ({"max_size": 3}, "max_size"),
+        ({"max_size": 3}, "^ImageGPClassifier: max_size=3 is too small"),
         ({"class_weight": "even"}, "class_weight"),
         ({"n_jobs": 0}, "n_jobs"),
     ],
@@ -195,6 +195,12 @@ def test_bad_settings_are_named_and_leave_no_model(options, message):
         model.fit(X[:40], Y[:40])
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_max_samples_is_kept_or_refused():
+    with pytest.raises(ValueError, match="max_samples must be at least 6"):
+        quick(max_samples=5).fit(DIGITS.images, DIGITS.target)
+    assert quick(max_samples=6, generations=0).fit(DIGITS.images, DIGITS.target).n_samples_used_ == 6
 
 
 def test_bad_images_are_named(fitted):

@@ -49,7 +49,13 @@ def test_what_is_no_stack_is_refused(X, repair):
 
 @pytest.mark.parametrize(
     ("old", "new", "repair"),
-    [(GREY, GREY / 255, "Scale"), (GREY / 255, GREY, "Scale"), (GREY, COLOUR, "shape"), (GREY, GREY[..., :8], "shape")],
+    [
+        (GREY, GREY / 255, "Scale"),
+        (GREY, GREY / 127.5 - 1, "Scale"),
+        (GREY / 255, GREY, "Scale"),
+        (GREY, COLOUR, "shape"),
+        (GREY, GREY[..., :8], "shape"),
+    ],
 )
 def test_new_images_must_be_like_the_old(old, new, repair):
     assert ImageFormat.of(old).check(old * 0).shape == old.shape

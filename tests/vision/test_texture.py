@@ -159,3 +159,14 @@ def test_bad_images_are_refused_and_leave_no_model():
         model.fit(X[1:], y[1:])
     with pytest.raises(NotFittedError):
         model.transform(X)
+
+
+def test_only_colour_images_must_keep_their_scale():
+    colour = np.random.default_rng(0).integers(0, 256, (4, 9, 9, 3))
+    descriptor = ek.TextureDescriptor(generations=0, n_programs=1, population_size=4, random_state=0)
+    grey = colour[..., 0]
+    features = descriptor.fit_transform(grey, [0, 0, 1, 1])
+    for scaled in grey * 16, grey / 256, grey / 128 - 1:
+        assert np.array_equal(descriptor.transform(scaled), features)
+    with pytest.raises(ValueError, match="Scale them"):
+        descriptor.fit(colour, [0, 0, 1, 1]).transform(colour * 16)

@@ -20,6 +20,7 @@ from eckity_like.estimators.classifiers.base import class_weights
 from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
 from eckity_like.genomes.tree.creators import HalfCreator
 from eckity_like.genomes.tree.grafts import PruneMutation
+from eckity_like.genomes.tree.growth import Grower
 from eckity_like.genomes.tree.operators import PointMutation, SubtreeCrossover, SubtreeMutation
 from eckity_like.genomes.tree.subtree_cache import SubtreeCache
 from eckity_like.genomes.tree.tree import Tree
@@ -59,7 +60,7 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         How much log loss a node must save to earn its place.
     max_samples : int, optional
         The most training images that are used, drawn evenly from the classes. By default 1,000, or as many as hold
-        2**21 pixels, but 20 for each class. Memory limits them to 2**24 pixels. Two of each class are always used.
+        2**21 pixels, but 20 for each class. Memory limits them to 2**24 pixels. It must allow two of each class.
     class_weight : "balanced", dict or None, default="balanced"
         Predictions take the classes as equally likely; with None, as frequent as they are in ``y``; with a dict
         from label to weight, as that many times more frequent.
@@ -124,6 +125,8 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
             self._check_parameters()
             functions, images = function_set(self), as_stack(X)
             self.classes_, labels = read_labels(self, y, len(images), least_each=2)
+            if self.max_samples is not None and self.max_samples < (least := 2 * len(self.classes_)):
+                refuse(self, "max_samples", f"at least {least}, which is two for each class", self.max_samples)
             self.image_format_ = ImageFormat.of(images)
             rng, counts = np.random.default_rng(seed_from(self.random_state)), np.bincount(labels)
             rows = self._draw_rows(labels, rng)
@@ -217,6 +220,10 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         evaluator.rows_per_call = self._trees_per_call(len(evaluator.is_member), functions, n_jobs)
         terminals = dict.fromkeys(self.image_format_.channel_names, Images)
         creator = HalfCreator((2, 3), functions, terminals, None, self.parsimony, float, self.max_size)
+        try:
+            Grower(creator.primitive_set(), self.max_size).check_root()
+        except ValueError as error:  # the creator would name itself, and the user never made one
+            raise ValueError(f"{type(self).__name__}: {error}") from None
         shares = {
             SubtreeCrossover(inner_probability=0.9): 0.2,
             SubtreeMutation(): 0.15,

@@ -131,7 +131,7 @@ class TextureDescriptor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Return each image's histograms, side by side. Its size may differ from that of the training images."""
         check_is_fitted(self, "programs_")
         check_choice(self, "square_root", False, True)
-        images = self.image_format_.check(X, any_size=True)
+        images = self._checked(X)
         programs, area = [program.lowered() for program in self.programs_], images.shape[1] * images.shape[2]
         counts = np.zeros((len(programs), len(images), 2 ** programs[0].n_outputs))
         step, columns = max(1, _PIXELS_AT_ONCE // area), np.arange(len(self.terminal_names_))
@@ -153,7 +153,7 @@ class TextureDescriptor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def terminals(self, image: Any) -> dict[str, Array]:
         """Return each terminal at every pixel of one image, as a program's ``execute(**terminals)`` takes them."""
         check_is_fitted(self, "programs_")
-        images = self.image_format_.check([image], any_size=True)
+        images = self._checked([image])
         height, width = images.shape[1:3]
         values = self._windows.terminals(self._windows.planes(images), np.arange(height * width))
         return dict(zip(self.terminal_names_, values.T.reshape(-1, height, width), strict=True))
@@ -189,6 +189,10 @@ class TextureDescriptor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             progress=False,
             noisy=False,
         ).evolve()
+
+    def _checked(self, X: Any) -> Array:
+        # Only the tints of colour images depend on the scale of the pixels.
+        return self.image_format_.check(X, any_size=True, any_scale=len(self.image_format_.shape) == 2)
 
     def _check_parameters(self) -> None:
         check_integer(self, "n_programs")
