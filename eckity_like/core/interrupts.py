@@ -2,8 +2,10 @@
 
 import signal
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 
 class _Uninterrupted(threading.local):
@@ -25,9 +27,14 @@ class _Uninterrupted(threading.local):
 uninterrupted = _Uninterrupted()
 
 
-def _on_interrupt(*_: object) -> None:
+def _is_leaving_a_kernel(frame: FrameType | None) -> bool:
+    """Tell whether Numba is wrapping up a kernel's arrays. It would turn an interrupt there into a SystemError."""
+    return any(outer.f_globals.get("__name__") == "numba.core.serialize" for outer, _ in traceback.walk_stack(frame))
+
+
+def _on_interrupt(_: int, frame: FrameType | None) -> None:
     # A second Ctrl-C always gets through, in case a user's hook hangs in there.
-    if uninterrupted.depth and not uninterrupted.postponed:
+    if (uninterrupted.depth or _is_leaving_a_kernel(frame)) and not uninterrupted.postponed:
         uninterrupted.postponed = True
     else:
         # It may strike just as the context begins or ends, which then could not put the usual handler back.
@@ -45,5 +52,8 @@ def postponable_interrupts() -> Iterator[None]:
     signal.signal(signal.SIGINT, _on_interrupt)
     try:
         yield
+        with uninterrupted:  # this raises one that is still postponed
+            pass
     finally:
+        uninterrupted.postponed = False
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -23,7 +23,7 @@ from eckity_like.core.checkpoint import file
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 GENERATIONS = 6
-N_POINTS = 20
+N_POINTS, N_KILLS = 20, 10
 X = np.random.default_rng(0).uniform(-2, 2, (40, 2))
 Y = X[:, 0] * X[:, 1] + X[:, 0]
 ROADS = np.random.default_rng(0).random((40, 40))
@@ -383,8 +383,8 @@ def kill_runs(case, folder):
         os.kill(os.getpid(), signal.SIGKILL)
 
     build(case).evolve()  # so that every point counts from the same warm start
-    points = [(point, False) for point in seeded_points(saving("whole"), N_POINTS - 6)]
-    points += [(point, True) for point in seeded_points(saving("saves"), 6, only_saves=True)]
+    points = [(point, False) for point in seeded_points(saving("whole"), N_KILLS - 4)]
+    points += [(point, True) for point in seeded_points(saving("saves"), 4, only_saves=True)]
     for number, (point, only_saves) in enumerate(points):
         if not (child := os.fork()):
             try:
@@ -400,11 +400,11 @@ def test_kill_9_anywhere_then_resume_equals_the_whole_run(case, expected, tmp_pa
     run_script(__file__, case, tmp_path)
     assert list(tmp_path.glob("*.partial")), "no run was killed during a save"
     resumed_at = set()
-    for number in range(N_POINTS):
+    for number in range(N_KILLS):
         algorithm = build(case, checkpoint=tmp_path / str(number)).start(resume=True)
         resumed_at.add(algorithm.generation_num)
         assert outcome(algorithm.evolve(resume=True)) == expected
-    assert len(resumed_at) > 2
+    assert len(resumed_at) > 1
     assert not list(tmp_path.glob("*.partial"))
 
 

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 import eckity_like as ek
@@ -141,3 +142,24 @@ def test_a_programs_own_handler_is_respected():
 def test_a_run_works_outside_the_main_thread():
     with ThreadPoolExecutor(1) as executor:
         assert executor.submit(search().evolve).result().history_.equals(search().evolve().history_)
+
+
+@pytest.mark.parametrize("on_error", ["raise", "worst"])
+def test_ctrl_c_as_a_kernel_returns_is_still_an_interrupt(on_error):
+    def evaluate(trees):
+        sys.setprofile(strike)
+        try:
+            genomes.take(np.arange(2))
+        finally:
+            sys.setprofile(None)
+        return np.zeros(len(trees))
+
+    def strike(frame, event, _):
+        if event == "call" and frame.f_globals["__name__"] == "numba.core.serialize" and not struck:
+            struck.append(frame.f_code.co_name)
+            signal.raise_signal(signal.SIGINT)
+
+    creator, struck = ek.HalfCreator(terminal_set=["x"]), []
+    genomes = creator.create_batch(2).take(np.arange(2))
+    with pytest.raises(KeyboardInterrupt):
+        ek.SimpleEvolution(ek.Subpopulation(ek.BatchEvaluator(evaluate), creator), on_error=on_error).evolve()
