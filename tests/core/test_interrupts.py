@@ -155,7 +155,7 @@ def test_ctrl_c_as_a_kernel_returns_is_still_an_interrupt(on_error):
         return np.zeros(len(trees))
 
     def strike(frame, event, _):
-        if event == "call" and frame.f_globals["__name__"] == "numba.core.serialize" and not struck:
+        if event == "call" and frame.f_globals.get("__name__") == "numba.core.serialize" and not struck:
             struck.append(frame.f_code.co_name)
             signal.raise_signal(signal.SIGINT)
 
