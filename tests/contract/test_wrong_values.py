@@ -203,7 +203,7 @@ EXCUSED[ek.ActivationSearchClassifier] = "function_set"
 
 @pytest.mark.parametrize("kind", list(filter(is_concrete, PUBLIC)), ids=lambda kind: kind.__name__)
 def test_a_wrong_value_is_refused_by_name(kind):
-    if issubclass(kind, BaseEstimator) and ".neuro." in kind.__module__:
+    if ".neuro." in kind.__module__:
         pytest.importorskip("torch")
     suitable = next((setting for setting in settings(kind) if refusal(kind, setting) is None), None)
     assert suitable, [refusal(kind, setting) for setting in settings(kind)]

@@ -88,6 +88,7 @@ class Document(_Versioned):
         _require(
             _all_are(front, dict)
             and all(type(row.get(key)) in kinds[key] for row in front for key in kinds)
+            and all(type(row["loss"]) is float or abs(row["loss"]) < 2**63 for row in front)
             and all(0 <= row["output"] < len(chosen) for row in front),
             "front",
             "a list of rows, each with an output, a loss and a formula",

@@ -132,7 +132,7 @@ def test_members_get_the_data_as_it_was_given():
         (make_pipeline(CountVectorizer(), MultinomialNB()), words),
         (by_column, pd.DataFrame({"a b": words}, index=range(9, 0, -1))),
         (DecisionTreeClassifier(), csr_array(np.c_[y] * 1.0)),
-        (DecisionTreeClassifier(), np.where(np.c_[y], np.nan, 1)),
+        (DecisionTreeClassifier(), np.c_[y, np.where(y, np.nan, 1)]),
     ]:
         assert ek.ClassyEnsemble([("m", member)], cv=2, random_state=0).fit(data, y).predict(data).tolist()[:8] == y[:8]
 

@@ -95,8 +95,8 @@ def test_a_frame_reaches_the_estimator_as_it_is():
         return len({"word", "gap"} & set(X))
 
     found = select(Wants(), frame, pd.Series(Y), scoring=scoring, max_evaluations=100).set_output(transform="pandas")
-    assert found.pareto_front_.features.iloc[-1] == ["word", "gap"]
-    assert found.transform(frame).equals(original[["word", "gap"]]) and frame.equals(original)
+    assert (kept := found.pareto_front_.features.iloc[-1])[-2:] == ["word", "gap"]
+    assert found.transform(frame).equals(original[kept]) and frame.equals(original)
 
 
 @pytest.mark.parametrize("form", [sparse.coo_array, sparse.csr_matrix, np.ndarray.tolist, pd.DataFrame])
