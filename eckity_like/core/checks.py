@@ -36,6 +36,13 @@ def check_number(
         refuse(owner, name, wanted + " or None" * optional, value)
 
 
+def check_seconds(owner: object, name: str) -> None:
+    """Refuse an attribute that is neither a positive time nor None."""
+    check_number(owner, name, 0, optional=True)
+    if getattr(owner, name) == 0:
+        refuse(owner, name, "a positive number of seconds", 0)
+
+
 def check_choice(owner: object, name: str, *choices: Any) -> None:
     """Refuse an attribute that is not one of ``choices``."""
     value = getattr(owner, name)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal, TypedDict
 
-from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.checks import check_choice, check_integer, check_seconds, refuse
 from eckity_like.core.population_evaluator import SimplePopulationEvaluator
 from eckity_like.core.statistics import Statistics
 from eckity_like.core.termination import TerminationChecker
@@ -59,9 +59,7 @@ def check_options(algorithm: Any) -> None:
     for name, minimum in {"max_generation": 0, "max_evaluations": 1, "random_seed": 0, "checkpoint_every": 1}.items():
         check_integer(algorithm, name, minimum, optional=True)
     for name in ("max_time", "evaluation_timeout"):
-        check_number(algorithm, name, 0, optional=True)
-        if getattr(algorithm, name) == 0:
-            refuse(algorithm, name, "a positive number of seconds", 0)
+        check_seconds(algorithm, name)
     check_integer(algorithm, "repeats")
     check_integer(algorithm, "cache_size", 0)
     check_choice(algorithm, "progress", True, False, None)

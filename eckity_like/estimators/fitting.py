@@ -33,6 +33,18 @@ def checked_jobs(estimator: Any) -> int:
     return int(effective_n_jobs(given or 1))
 
 
+def check_one_metric(estimator: Any) -> None:
+    """Refuse a ``scoring`` that is not one metric."""
+    if not (estimator.scoring is None or isinstance(estimator.scoring, str) or callable(estimator.scoring)):
+        refuse(estimator, "scoring", "the name of one metric, a scorer or None", estimator.scoring)
+
+
+def fill_seeds(model: Any, seed: int) -> None:
+    """Give ``seed`` to every ``random_state`` that a model leaves at None, in place."""
+    unseeded = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
+    model.set_params(**dict.fromkeys(unseeded, seed % 2**31))
+
+
 @contextmanager
 def all_or_nothing(estimator: object) -> Iterator[None]:
     """Drop an estimator's fitted attributes before a fit, and again if it fails."""

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from eckity_like.core import clock
 from eckity_like.core.algorithm import Algorithm
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_callable, check_choice, check_integer, check_number, refuse
+from eckity_like.core.checks import check_callable, check_choice, check_integer, check_number, check_seconds, refuse
 from eckity_like.core.extras import import_extra
 from eckity_like.core.progress import progress_bar
 from eckity_like.core.streams import Stream
@@ -195,9 +195,7 @@ class NetworkSearchClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta)
         """Return the networks to search, for samples of ``trials.shape`` in ``trials.n_classes`` classes."""
 
     def _check_parameters(self) -> None:
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         check_integer(self, "max_trainings", optional=self.max_time is not None)
         check_callable(self, "trainer")
         if not callable(self.refit) and not isinstance(self.refit, (bool, np.bool_)):

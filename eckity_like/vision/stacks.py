@@ -119,3 +119,9 @@ def read_labels(owner: object, y: Any, n_images: int, least_each: int) -> tuple[
             f"{classes.tolist()[counts.argmin()]!r} has {counts.min()}. Add images, or leave that class out."
         )
     return classes, numbers
+
+
+def taken_in_turns(rows: Array, labels: Array, count: int) -> Array:
+    """Take one of each class in turn from ``rows``, which are sorted by class, so that a rare class is kept whole."""
+    turns = np.arange(len(rows)) - labels[rows].searchsorted(labels[rows])
+    return np.sort(rows[turns.argsort(kind="stable")[:count]])

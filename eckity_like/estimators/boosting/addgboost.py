@@ -18,7 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.checks import check_integer, check_seconds, refuse
 from eckity_like.core.extras import import_extra
 from eckity_like.estimators.boosting.learners import BUILT_IN, Learner, ScaledStage, read_learners
 from eckity_like.estimators.boosting.residuals import ResidualBoosting, fit_stages
@@ -104,9 +104,7 @@ class AddGBoost(ResidualBoosting):
     @override
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         check_integer(self, "n_trials", optional=True)
         if self.n_trials is None and self.max_time is None:
             refuse(self, "n_trials", "a number, unless max_time ends the study", None)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.checks import check_integer, check_seconds, refuse
 from eckity_like.estimators.fitting import checked_jobs
 from eckity_like.estimators.samples import rows_like_training
 from eckity_like.programs import export
@@ -97,9 +97,7 @@ class FormulaFeatures(TransformerMixin, BaseEstimator):
     def _start_fit(self) -> None:
         """Forget the last fit, whose formulas must not run on other columns, and check the shared parameters."""
         self.__dict__.pop("formulas_", None)
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         check_integer(self, "generations", optional=True)
         check_integer(self, "population_size", 2)
         checked_jobs(self)

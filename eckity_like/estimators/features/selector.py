@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
 from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
+from eckity_like.estimators.fitting import all_or_nothing, check_one_metric, checked_jobs, seed_from
 from eckity_like.estimators.search.folds import Folds, scorer_for
 from eckity_like.estimators.search.front import Front
 from eckity_like.estimators.search.hints import rankings
@@ -151,8 +151,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 refuse(self, "estimator", "an estimator, such as Ridge(), or None", self.estimator)
             if get_tags(self.estimator).input_tags.pairwise:
                 refuse(self, "estimator", "one that takes features, and no precomputed matrix", self.estimator)
-        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
-            refuse(self, "scoring", "the name of one metric, a scorer or None", self.scoring)
+        check_one_metric(self)
         checked_jobs(self)
         if isinstance(self.cv, Number):
             check_integer(self, "cv", 2)

@@ -18,7 +18,7 @@ from eckity_like.core.checks import check_choice, check_integer, refuse
 from eckity_like.estimators.features.base import FormulaFeatures
 from eckity_like.estimators.features.search import FeatureSearch
 from eckity_like.estimators.features.table import Table, class_targets, standardised
-from eckity_like.estimators.fitting import seed_from
+from eckity_like.estimators.fitting import check_one_metric, fill_seeds, seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights
 from eckity_like.estimators.splits import splits_of
 from eckity_like.estimators.targets import for_labels, is_quantity, plain_target
@@ -149,8 +149,7 @@ class SymbolicTransformer(FormulaFeatures):
         check_choice(self, "task", "auto", "regression", "classification")
         if isinstance(self.estimator, type) or not (self.estimator is None or hasattr(self.estimator, "fit")):
             refuse(self, "estimator", "a scikit-learn estimator, such as KNeighborsRegressor()", self.estimator)
-        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
-            refuse(self, "scoring", "the name of one metric, a scorer or None", self.scoring)
+        check_one_metric(self)
         if isinstance(self.cv, Integral):
             check_integer(self, "cv", 2)
 
@@ -171,8 +170,7 @@ class SymbolicTransformer(FormulaFeatures):
         has_classes = task == "classification"
         model = (RidgeClassifier() if has_classes else Ridge()) if self.estimator is None else clone(self.estimator)
         model = for_labels(model, y)
-        parameters = model.get_params()
-        model.set_params(**{k: seed % 2**31 for k, v in parameters.items() if k.endswith("random_state") and v is None})
+        fill_seeds(model, seed)
         scorer = check_scoring(model, self.scoring or ("balanced_accuracy" if has_classes else "r2"))
         if self.cv is None or isinstance(self.cv, Integral):
             rows = np.arange(len(y)) if weights is None else weights.nonzero()[0]

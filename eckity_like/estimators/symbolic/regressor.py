@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.checks import check_choice, check_integer, check_seconds, refuse
 from eckity_like.core.progress import Bar, progress_bar
 from eckity_like.estimators.fitting import checked_jobs, seed_from
 from eckity_like.estimators.samples import canonical_samples, checked_weights, rows_like_training
@@ -203,9 +203,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self._programs(None), self._is_flat(None)
 
     def _check_parameters(self) -> None:
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         check_integer(self, "max_evaluations", optional=True)
         check_integer(self, "max_size")
         if self.max_size > 1000:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from eckity_like.algorithms.simple_evolution import SimpleEvolution
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.checks import check_integer, check_number, check_seconds, refuse
 from eckity_like.core.one_of import OneOf
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.estimators.classifiers.base import class_weights
@@ -30,7 +30,7 @@ from eckity_like.vision.classifier.operators import NudgeMutation, WeightedTermM
 from eckity_like.vision.classifier.primitives import function_set, is_ready_made
 from eckity_like.vision.classifier.trial import try_primitive
 from eckity_like.vision.kinds import Images
-from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels
+from eckity_like.vision.stacks import ImageFormat, as_stack, read_labels, taken_in_turns
 
 _QUICK_SEARCH_PIXELS = 2**21
 _MOST_SEARCH_PIXELS = 2**24
@@ -184,21 +184,18 @@ class ImageGPClassifier(ClassifierMixin, BaseEstimator):
         check_integer(self, "generations", 0, optional=True)
         check_integer(self, "max_size")
         check_integer(self, "max_samples", 4, optional=True)
-        check_number(self, "max_time", 0, optional=True)
+        check_seconds(self, "max_time")
         check_number(self, "parsimony", 0)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds or None", self.max_time)
         if self.generations is None and self.max_time is None:
             refuse(self, "generations", "an integer, unless max_time is given", None)
 
     def _draw_rows(self, labels: Array, rng: np.random.Generator) -> Array:
-        """Take an image of each class in turn, so that a rare class is kept whole."""
+        """Choose the images for the search."""
         pixels = math.prod(self.image_format_.shape[:2])
         quick = max(min(1000, _QUICK_SEARCH_PIXELS // pixels), 20 * len(self.classes_))
         most = min(self.max_samples or quick, _MOST_SEARCH_PIXELS // pixels)
         order = np.lexsort((rng.random(len(labels)), labels))
-        turns = np.arange(len(order)) - labels[order].searchsorted(labels[order])
-        return np.sort(order[turns.argsort(kind="stable")[: max(most, 2 * len(self.classes_))]])
+        return taken_in_turns(order, labels, max(most, 2 * len(self.classes_)))
 
     def _parts(self, images: Array) -> Iterator[dict[str, Array]]:
         step = max(1, _PIXELS_AT_ONCE // math.prod(images.shape[1:3]))

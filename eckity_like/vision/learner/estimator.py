@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
-from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
+from eckity_like.core.checks import check_choice, check_integer, check_seconds, refuse
+from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, fill_seeds, seed_from
 from eckity_like.genomes.tree.subtree_cache import SubtreeCache
 from eckity_like.genomes.tree.tree import Tree
 from eckity_like.vision.learner.fitness import FeatureEvaluator
@@ -199,9 +199,7 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
         check_integer(self, "population_size", 2)
         check_integer(self, "generations", optional=True)
         check_integer(self, "patience", optional=True)
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         if self.generations is self.patience is self.max_time is None:
             refuse(self, "generations", "given if patience and max_time are None, or the search would not end", None)
         is_instance = hasattr(self.estimator, "__sklearn_tags__") and not isinstance(self.estimator, type)
@@ -212,8 +210,7 @@ class ImageFeatureLearner(TransformerMixin, BaseEstimator):
         model, splits = None, []
         if self.estimator is not None:
             model, seed = clone(self.estimator), seed % 2**31
-            unseeded = [k for k, value in model.get_params().items() if k.endswith("random_state") and value is None]
-            model.set_params(**dict.fromkeys(unseeded, seed))
+            fill_seeds(model, seed)
             splits = list(StratifiedKFold(_FOLDS, shuffle=True, random_state=seed).split(labels, labels))
         channels = self.image_format_.channels(images)
         return FeatureEvaluator(channels, labels, self.max_features, bool(self.multi_objective), model, splits)

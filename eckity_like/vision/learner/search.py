@@ -22,6 +22,7 @@ from eckity_like.genomes.tree.tree import Tree
 from eckity_like.selection.ranked import TournamentSelection
 from eckity_like.vision.learner.fitness import FeatureEvaluator
 from eckity_like.vision.learner.parts import Part, concatenation, parts_of
+from eckity_like.vision.stacks import taken_in_turns
 
 # The search sees at most so many images and pixels, but however large they are, at least so many images.
 _MOST_IMAGES, _MOST_PIXELS, _FEWEST_IMAGES = 400, 2**21, 48
@@ -38,9 +39,7 @@ def sample_rows(labels: Array, pixels: int, rng: np.random.Generator) -> Array:
         return np.arange(len(labels))
     rows = rng.permutation(len(labels))
     rows = rows[np.isin(labels[rows], rng.permutation(labels.max() + 1)[: size // _FEWEST_OF_A_CLASS])]
-    rows = rows[labels[rows].argsort(kind="stable")]
-    place_in_class = np.arange(len(rows)) - labels[rows].searchsorted(labels[rows])
-    return np.sort(rows[place_in_class.argsort(kind="stable")[:size]])
+    return taken_in_turns(rows[labels[rows].argsort(kind="stable")], labels, size)
 
 
 class AddPart(TreeOperator):

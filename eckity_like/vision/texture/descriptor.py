@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from eckity_like.algorithms.simple_evolution import SimpleEvolution
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_choice, check_integer, check_number, refuse
+from eckity_like.core.checks import check_choice, check_integer, check_seconds, refuse
 from eckity_like.core.subpopulation import Subpopulation
 from eckity_like.core.termination import BestFitnessStagnationTerminationChecker
 from eckity_like.estimators.fitting import all_or_nothing, checked_jobs, seed_from
@@ -204,6 +204,4 @@ class TextureDescriptor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         check_choice(self, "square_root", False, True)
         check_integer(self, "population_size", 2)
         check_integer(self, "generations", 0)
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")

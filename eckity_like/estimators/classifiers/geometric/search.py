@@ -93,7 +93,10 @@ class RuleSearch:
 
         Among many features, the points of empty space that would show such a gap are too few to outweigh luck.
         """
-        settings, inside = self.settings, X[covers([clause], X)][:_N_PROBES]
+        settings = self.settings
+        if not settings.circles or len(clause) == settings.max_conditions:
+            return clause
+        inside = X[covers([clause], X)][:_N_PROBES]
         reach = np.maximum(np.abs(X - self.centres).max(axis=0), self.scales)
 
         def is_open(feature: int) -> bool:
@@ -101,7 +104,7 @@ class RuleSearch:
             return bool(covers([clause], np.vstack([inside + step, inside - step])).any())
 
         features = list(filter(is_open, range(len(reach))))[: settings.max_terms]
-        if not features or not settings.circles or len(clause) == settings.max_conditions:
+        if not features:
             return clause
         weights = self.scales[features] / (1.5 * len(features) ** 0.5 * reach[features])
         terms = np.column_stack([[INSIDE] * len(features), features, weights, np.zeros(len(features))])

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from eckity_like.core import clock
 from eckity_like.core.arrays import Array
-from eckity_like.core.checks import check_integer, check_number, refuse
+from eckity_like.core.checks import check_integer, check_seconds, refuse
 from eckity_like.estimators.classifiers.base import FormulaClassifier, class_weights
 from eckity_like.estimators.classifiers.symbolic.grid import Grid, first_rows
 from eckity_like.estimators.classifiers.symbolic.search import Limits, Search
@@ -113,9 +113,7 @@ class SymbolicClassifier(FormulaClassifier):
 
     @override
     def _check_parameters(self) -> None:
-        check_number(self, "max_time", 0, optional=True)
-        if self.max_time == 0:
-            refuse(self, "max_time", "a positive number of seconds", 0)
+        check_seconds(self, "max_time")
         check_integer(self, "max_evaluations", optional=True)
         for name, largest in _LARGEST.items():
             check_integer(self, name)
