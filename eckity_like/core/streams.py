@@ -136,7 +136,7 @@ def _numpy_state(bits: np.random.MT19937) -> Any:
 
 
 class borrowed_globals:
-    """A context that hands the caller's ``random`` and ``numpy.random`` states back afterwards."""
+    """A context that hands the caller's stream, and its ``random`` and ``numpy.random`` states, back afterwards."""
 
     # A position and its states. Between the steps of a run, the caller seldom draws.
     _latest: tuple[Any, ...] = (None,)
@@ -145,9 +145,10 @@ class borrowed_globals:
         position, saved = global_position(), borrowed_globals._latest
         if position != saved[0]:
             saved = borrowed_globals._latest = position, random.getstate(), np.random.get_state(legacy=False)
-        self._saved = saved
+        self._saved, self._stream = saved, _current.stream
 
     def __exit__(self, *_: object) -> None:
+        _current.stream = self._stream  # Ctrl-C may have kept an inner stream from stepping down
         position, python_state, numpy_state = self._saved
         if position != global_position():
             random.setstate(python_state)

@@ -14,6 +14,7 @@ import pytest
 
 import eckity_like as ek
 from eckity_like.core.interrupts import postponable_interrupts
+from eckity_like.core.streams import Stream, common_seed
 
 psutil = pytest.importorskip("psutil")
 
@@ -163,3 +164,19 @@ def test_ctrl_c_as_a_kernel_returns_is_still_an_interrupt(on_error):
     genomes = creator.create_batch(2).take(np.arange(2))
     with pytest.raises(KeyboardInterrupt):
         ek.SimpleEvolution(ek.Subpopulation(ek.BatchEvaluator(evaluate), creator), on_error=on_error).evolve()
+
+
+def test_ctrl_c_as_an_evaluation_ends_leaves_none_of_its_luck_behind():
+    def evaluate(individual):
+        if common_seed() is not None:
+            sys.setprofile(strike)
+        return random.random()
+
+    def strike(frame, event, _):
+        if event == "call" and frame.f_code is Stream.__exit__.__code__:
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        ek.SimpleEvolution(ek.Subpopulation(evaluate, ek.GABitStringVectorCreator(4))).evolve()
+    assert common_seed() is None
